@@ -1,0 +1,1 @@
+"""Hydra groups, shipped in the wheel as hidetect.configs."""

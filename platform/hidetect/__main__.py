@@ -1,0 +1,3 @@
+from hidetect.cli.main import main
+
+main()

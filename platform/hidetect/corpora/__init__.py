@@ -1,0 +1,1 @@
+"""Labelled corpora: formats, labels, splits and the audit."""

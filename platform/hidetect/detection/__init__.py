@@ -1,0 +1,1 @@
+"""The cascade, its calibration and the saved detector."""

@@ -1,0 +1,1 @@
+"""The attacks that disguise AI text."""

@@ -1,0 +1,1 @@
+"""What a stage can be, and the runtimes that score with it."""

@@ -1,0 +1,1 @@
+"""Files and object stores: shard plans, streaming readers and atomic writes."""

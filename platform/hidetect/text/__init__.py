@@ -1,0 +1,1 @@
+"""Canonical text, sentences, windows and the checks that a text can be judged."""

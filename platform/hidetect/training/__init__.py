@@ -1,0 +1,1 @@
+"""Training data, batch plans, losses and the loop."""

@@ -1,0 +1,1 @@
+"""The HTTP interface: schemas, limits and the page."""
