@@ -1,0 +1,54 @@
+"""Pretrained models, from a folder or the Hugging Face hub."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from hidetect.errors import HidetectError
+
+_SMALL_FILES = ["*.json", "*.txt", "*.model", "*.spm", "*.jinja"]
+# In order of preference. Loaders read the older format with torch's weights-only unpickler.
+_WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
+
+
+@dataclass(frozen=True)
+class HubModel:
+    name: str
+    revision: str | None  # the hub's commit; None for a folder
+    folder: Path
+
+
+def resolve(name: str, revision: str | None = None) -> HubModel:
+    """A model's files on this machine. The hub is asked only for what the cache lacks."""
+    if Path(name).expanduser().is_dir():
+        return HubModel(name, None, Path(name).expanduser().absolute())
+    from huggingface_hub import snapshot_download
+
+    cause = "it has no weights"
+    for offline in (True, False):
+        for weights in _WEIGHTS:
+            try:
+                found = snapshot_download(
+                    name,
+                    revision=revision,
+                    allow_patterns=[*_SMALL_FILES, weights],
+                    ignore_patterns="*/*",
+                    local_files_only=offline,
+                )
+            except Exception as error:  # the hub's client and its HTTP library share no base class
+                cause = str(error).strip().partition("\n")[0]
+                if offline:
+                    continue
+                break
+            folder = Path(found)
+            if any(folder.glob(weights)) and (folder / "config.json").exists():
+                return HubModel(name, folder.name, folder)
+    raise HidetectError(
+        f"Cannot get the model '{name}': it is not a folder, not cached, and the hub did not give it ({cause})"
+    )
+
+
+def cache_folder() -> Path:
+    """Where converted models and copies of remote detectors are kept. Anything in it can be made again."""
+    base = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return Path(os.environ.get("HIDETECT_CACHE") or base / "hidetect")
