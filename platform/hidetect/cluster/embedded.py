@@ -14,8 +14,9 @@ import ray
 from ray._private import ray_constants, utils
 from ray._private.node import Node
 from ray._raylet import AuthenticationTokenLoader
+from ray.experimental.internal_kv import _internal_kv_put
 
-from hidetect.errors import HidetectError
+from hidetect.progress import console
 
 # Ray's processes inherit these, and so does a child process that joins this cluster.
 _ENVIRONMENT = {
@@ -42,7 +43,7 @@ def embedded_ray(show_logs: bool) -> Iterator[None]:
     If this process is killed outright, the kernel ends Ray's daemons, and their workers follow.
     """
     daemons: set[psutil.Process] = set()
-    with _scratch_folder() as scratch, _private_settings():
+    with _scratch_folder(keep=show_logs) as scratch, _private_settings():
         try:
             others = set(psutil.Process().children())
             try:
@@ -75,6 +76,8 @@ def _start(scratch: str, show_logs: bool) -> None:
             _temp_dir=scratch,
             _system_config=dict(_SYSTEM_CONFIG),
         )
+    # Ray Train would wait 40 s for the API server to register. An address with no host fails it at once.
+    _internal_kv_put(ray_constants.DASHBOARD_ADDRESS, ":", namespace=ray_constants.KV_NAMESPACE_DASHBOARD)
 
 
 def _stop(daemons: set[psutil.Process]) -> None:
@@ -95,39 +98,44 @@ def _stop(daemons: set[psutil.Process]) -> None:
 
 
 @contextmanager
-def _private_settings() -> Iterator[None]:
-    """Loopback only, and a token of this run's own, so that other users of the machine cannot join."""
-    settings = {**_ENVIRONMENT, "RAY_AUTH_TOKEN": secrets.token_hex(32)}
+def environment(settings: dict[str, str]) -> Iterator[None]:
+    """Set variables for a while. Unlike patch.dict, this keeps what others set meanwhile."""
     before = {name: os.environ.get(name) for name in settings}
     os.environ.update(settings)
-    AuthenticationTokenLoader.instance().reset_cache()
     try:
-        # Ray read the variable when it was imported.
-        with patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False):
-            yield
+        yield
     finally:
         for name, value in before.items():
             if value is None:
                 os.environ.pop(name, None)
             else:
                 os.environ[name] = value
-        AuthenticationTokenLoader.instance().reset_cache()
 
 
 @contextmanager
-def _scratch_folder() -> Iterator[str]:
-    """Ray's sockets and logs. They are kept only after a failure that the logs may explain."""
+def _private_settings() -> Iterator[None]:
+    """Loopback only, and a token of this run's own, so that other users of the machine cannot join."""
+    with (
+        environment({**_ENVIRONMENT, "RAY_AUTH_TOKEN": secrets.token_hex(32)}),
+        patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),  # Ray read its variable on import
+    ):
+        AuthenticationTokenLoader.instance().reset_cache()
+        try:
+            yield
+        finally:
+            AuthenticationTokenLoader.instance().reset_cache()
+
+
+@contextmanager
+def _scratch_folder(keep: bool) -> Iterator[str]:
+    """A place for Ray's sockets and logs."""
     parent = os.environ.get("RAY_TMPDIR") or tempfile.gettempdir()
     short = len(os.fsencode(parent)) <= _LONGEST_TEMP_FOLDER
     folder = tempfile.mkdtemp(prefix="hidetect-", dir=parent if short else "/tmp")
-    keep = False
     try:
         yield folder
-    except Exception as error:
-        keep = not isinstance(error, HidetectError | OSError)
-        if keep:
-            error.add_note(f"Ray's logs are in {folder}/session_latest/logs")
-        raise
     finally:
-        if not keep:
+        if keep:
+            console.print(f"Ray's logs are in {folder}/session_latest/logs")
+        else:
             shutil.rmtree(folder, ignore_errors=True)

@@ -12,8 +12,9 @@ import ray
 from ray._private import ray_constants, state, worker
 from ray._private.log import PlainRayHandler
 from ray.exceptions import AuthenticationError
+from ray.util.annotations import RayDeprecationWarning
 
-from hidetect.cluster.embedded import embedded_ray
+from hidetect.cluster.embedded import embedded_ray, environment
 from hidetect.errors import HidetectError
 
 _CONNECT_SECONDS = 10
@@ -146,9 +147,11 @@ def _silenced() -> Iterator[None]:
     with (
         patch.object(PlainRayHandler, "emit", _discard),
         patch.object(worker, "print_to_stdstream", _discard),
+        environment({"RAY_BACKEND_LOG_LEVEL": "fatal"}),  # the C++ core writes to standard error itself
         warnings.catch_warnings(),
     ):
         warnings.filterwarnings("ignore", module=r"ray(\.|$)")
+        warnings.filterwarnings("ignore", category=RayDeprecationWarning)
         yield
 
 

@@ -1,0 +1,101 @@
+"""What runs on the cluster in a sharded job: read tasks cut chunks, and workers process and commit them."""
+
+import pickle
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from upath import UPath
+
+from hidetect.cluster.ledger import Receipt, chunk_file
+from hidetect.storage.files import atomic_writer
+
+Process = Callable[[list[Any]], tuple[dict[str, pa.Table], Counter[str]]]
+
+# A shard's first chunks are small, so that a small job is shared out too and shows progress soon.
+FIRST_CHUNK_CHARACTERS = 50_000
+# An item counts for at least this much, which bounds how many a chunk holds.
+_LEAST_ITEM_CHARACTERS = 200
+
+
+@dataclass(frozen=True)
+class Chunk:
+    key: str  # the shard's
+    index: int
+    last: bool
+    items: list[Any]
+
+
+@dataclass(frozen=True)
+class Report:
+    """What the driver hears of a committed chunk."""
+
+    receipt: Receipt
+    items: int
+    characters: int
+
+
+def cut(key: str, items: Iterable[Any], chunk_characters: int) -> Iterator[Chunk]:
+    """Cuts depend on the items alone. There is always a last chunk, even of an empty shard."""
+    index, size, limit = 0, 0, min(chunk_characters, FIRST_CHUNK_CHARACTERS)
+    held: list[Any] = []
+    for item in items:
+        if size >= limit:
+            yield Chunk(key, index, False, held)
+            index, size, held = index + 1, 0, []
+            if index % 2 == 0:
+                limit = min(chunk_characters, limit * 2)
+        held.append(item)
+        size += max(_characters(item), _LEAST_ITEM_CHARACTERS)
+    yield Chunk(key, index, True, held)
+
+
+def read_chunks(
+    shard: Any, read: Callable[[Any], Iterable[Any]], committed: frozenset[int], chunk_characters: int
+) -> Iterator[pa.Table]:
+    for chunk in cut(shard.key, read(shard), chunk_characters):
+        if chunk.index not in committed:
+            yield _pack(chunk)
+
+
+class Worker:
+    def __init__(self, make_worker: Callable[[int], Process], threads: int, out: UPath) -> None:
+        self._make_worker = make_worker
+        self._threads = threads
+        self._out = out
+        self._process: Process | None = None
+
+    def __call__(self, block: pa.Table) -> Iterator[pa.Table]:
+        for chunk in unpack(block):
+            yield _pack(self._commit(chunk))
+
+    def _commit(self, chunk: Chunk) -> Report:
+        # Not in __init__, where Ray would turn the error of a model that cannot load into a dead actor.
+        if self._process is None:
+            self._process = self._make_worker(self._threads)
+        tables, counts = self._process(chunk.items) if chunk.items else ({}, Counter())
+        files = {chunk_file(name, chunk.key, chunk.index): t for name, t in tables.items() if t.num_rows}
+        for name, table in files.items():
+            with atomic_writer(self._out / name) as file:
+                pq.write_table(table, file, compression="zstd")
+        plain_counts = {name: int(count) for name, count in counts.items()}
+        receipt = Receipt(chunk.key, chunk.index, chunk.last, list(files), plain_counts)
+        receipt.commit(self._out)
+        return Report(receipt, len(chunk.items), sum(map(_characters, chunk.items)))
+
+
+def unpack(block: pa.Table) -> Iterator[Any]:
+    if block.num_rows:
+        yield from (pickle.loads(value.as_buffer()) for value in block["value"])
+
+
+def _pack(value: Any) -> pa.Table:
+    # One opaque row, which Ray Data can neither split nor give a schema of its own. It is never stored.
+    return pa.table({"value": pa.array([pickle.dumps(value)], pa.large_binary())})
+
+
+def _characters(item: Any) -> int:
+    return len(getattr(item, "text", ""))

@@ -1,0 +1,50 @@
+"""How many workers a sharded job gets, and what each asks of Ray."""
+
+import math
+from dataclasses import dataclass
+
+import ray
+
+from hidetect.cluster.launch import capacity, ceiling, require
+from hidetect.errors import HidetectError
+
+# Workers that held every CPU would starve the read tasks for ever, so each leaves a sliver of its cores.
+READER_CPUS = 0.05
+_WORKER_MEMORY = 2**30
+_GPU_WORKER_THREADS = 4
+
+
+@dataclass(frozen=True)
+class Pool:
+    workers: int
+    max_workers: int  # more than `workers` only where the cluster can grow
+    threads: int
+    cpus: float  # a worker's request
+
+    @property
+    def readers(self) -> int:
+        return max(1, self.max_workers // 2)
+
+
+def size_pool(workers: int | None, gpus_per_worker: float, most_useful: int, title: str) -> Pool:
+    """By default a worker for each core, or for each GPU, as far as memory and the amount of work allow."""
+    if workers is not None and workers < 1:
+        raise HidetectError(f"The number of workers must be 1 or more, not {workers}.")
+    require(cpus=1, gpus=gpus_per_worker * (workers or 1), what=title)
+    cluster = capacity()
+    if workers is None:
+        resource, share, now = (
+            ("GPU", gpus_per_worker, cluster.gpus) if gpus_per_worker else ("CPU", 1, cluster.cpus)
+        )
+        workers = max(1, min(int(now / share), cluster.memory // _WORKER_MEMORY, most_useful))
+        growth = int((ceiling(resource) - now) / share)
+        max_workers = min(workers + growth, most_useful)
+    else:
+        max_workers = workers = min(workers, most_useful)
+
+    cores = max(1, cluster.cpus) / workers
+    largest_node = max(node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"])
+    threads = max(1, math.floor(min(cores, largest_node, _GPU_WORKER_THREADS if gpus_per_worker else cores)))
+    # Ray counts in steps of 0.0001 CPUs.
+    cpus = math.floor(min(threads, cores) * (1 - READER_CPUS) * 1000) / 1000
+    return Pool(workers, max_workers, threads, cpus)

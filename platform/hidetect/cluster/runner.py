@@ -1,0 +1,173 @@
+"""The sharded Ray Data job that humanize, scan and training share: every item exactly once, resumably."""
+
+import math
+import time
+from collections import Counter
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from functools import partial
+from typing import Any
+
+import ray
+from upath import UPath
+
+from hidetect.cluster.chunks import FIRST_CHUNK_CHARACTERS, Process, Report, Worker, read_chunks, unpack
+from hidetect.cluster.launch import connected, user_errors
+from hidetect.cluster.ledger import Ledger, claim_output, release_output
+from hidetect.cluster.pool import READER_CPUS, Pool, size_pool
+from hidetect.errors import HidetectError
+from hidetect.progress import progress
+
+__all__ = ["Process", "claim_output", "run_sharded"]
+
+CHUNK_CHARACTERS = 1_000_000
+# Input that kills every process it meets must end the job, not loop for ever.
+_RETRIES = 5
+_QUEUED_BYTES_PER_WORKER = 16 * 2**20
+_CHARACTERS_PER_COMPRESSED_BYTE = 3
+
+
+def run_sharded(
+    shards: Sequence[Any],
+    read: Callable[[Any], Iterable[Any]],
+    make_worker: Callable[[int], Process],
+    out: UPath,
+    settings: dict[str, Any],
+    title: str,
+    workers: int | None = None,
+    gpus_per_worker: float = 0,
+    chunk_characters: int = CHUNK_CHARACTERS,
+    watch: Callable[[Report], None] | None = None,
+) -> Counter[str]:
+    """Process what `out` does not hold yet, and return the counts of all the shards, earlier runs' too.
+
+    A shard has a `key` that changes with its content and a `size` in bytes. `read(shard)` must give
+    the same items in the same order each time. `make_worker(threads)` runs once in each worker and
+    returns the function that turns a chunk's items into tables and counts; a table is committed as
+    out/<its name>/<shard key>-<chunk>.parquet. `watch` hears of each chunk that this run commits.
+    Ray is started only if there is work to do.
+    """
+    claim_output(out, settings)
+    try:
+        ledger = Ledger(out, (shard.key for shard in shards), chunk_characters)
+        pending = [shard for shard in shards if shard.key not in ledger.finished]
+        if not pending:
+            return ledger.counts
+        with connected(), _plain_errors(), progress(title, sum(shard.size for shard in pending)) as update:
+            pool = size_pool(workers, gpus_per_worker, _most_chunks(pending, ledger.chunk_characters), title)
+            meter = _Meter(pending)
+            with closing(_execute(pending, read, make_worker, ledger, pool, gpus_per_worker)) as reports:
+                for report in reports:
+                    if ledger.add(report.receipt):
+                        update(*meter.advance(report, report.receipt.key in ledger.finished))
+                        if watch:
+                            watch(report)
+    except BaseException:
+        release_output(out)
+        raise
+    if unfinished := [shard.key for shard in pending if shard.key not in ledger.finished]:
+        raise HidetectError(f"Shard {unfinished[0]} changed while it was read. Run the same command again.")
+    return ledger.counts
+
+
+def _execute(
+    shards: Sequence[Any],
+    read: Callable[[Any], Iterable[Any]],
+    make_worker: Callable[[int], Process],
+    ledger: Ledger,
+    pool: Pool,
+    gpus_per_worker: float,
+) -> Generator[Report, None, None]:
+    # Ray Data loads pandas, which a run with nothing to do need not wait for.
+    from ray.data import ActorPoolStrategy, Datasource, ReadTask, TaskPoolStrategy, read_datasource
+    from ray.data.block import BlockMetadata
+
+    unknown = BlockMetadata(num_rows=None, size_bytes=None, input_files=None, exec_stats=None)
+    tasks = [
+        ReadTask(
+            partial(read_chunks, shard, read, ledger.committed(shard.key), ledger.chunk_characters), unknown
+        )
+        for shard in shards
+    ]
+
+    class Shards(Datasource):
+        def estimate_inmemory_data_size(self) -> None:
+            return None
+
+        def get_read_tasks(self, *_: Any, **__: Any) -> list[Any]:
+            return tasks
+
+    dataset = read_datasource(
+        Shards(),
+        override_num_blocks=len(tasks),
+        compute=TaskPoolStrategy(size=pool.readers),
+        num_cpus=READER_CPUS,
+        ray_remote_args={"max_retries": _RETRIES},
+    )
+    _configure(dataset.context, pool)
+    dataset = dataset.map_batches(
+        Worker,
+        fn_constructor_args=(make_worker, pool.threads, ledger.out),
+        batch_size=None,
+        batch_format="pyarrow",
+        compute=ActorPoolStrategy(min_size=pool.workers, max_size=pool.max_workers),
+        num_cpus=pool.cpus,
+        num_gpus=gpus_per_worker,
+        max_task_retries=_RETRIES,
+    )
+    for block in dataset.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
+        yield from unpack(block)
+
+
+def _configure(context: Any, pool: Pool) -> None:
+    # Each chunk leaves its read task at once, as a block of its own, and few of them wait.
+    context.target_max_block_size = 1
+    options = context.execution_options
+    options.resource_limits = options.resource_limits.copy(
+        object_store_memory=_QUEUED_BYTES_PER_WORKER * (pool.max_workers + 1)
+    )
+    # A large model on a CPU may take any time over one chunk.
+    context.execution_no_progress_timeout_s = -1
+    context.raise_original_map_exception = True
+    context.enable_progress_bars = False
+    context.print_on_execution_start = False
+
+
+def _most_chunks(shards: Sequence[Any], chunk_characters: int) -> int:
+    first = min(chunk_characters, FIRST_CHUNK_CHARACTERS)
+    return sum(max(1, math.ceil(shard.size * _CHARACTERS_PER_COMPRESSED_BYTE / first)) for shard in shards)
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    errors = ray.exceptions
+    try:
+        with user_errors():
+            yield
+    except (errors.RayActorError, errors.WorkerCrashedError, errors.OutOfMemoryError) as error:
+        raise HidetectError(
+            f"Workers kept dying ({type(error).__name__}), most often for lack of memory. "
+            "Run the same command with fewer workers to resume."
+        ) from None
+
+
+class _Meter:
+    """Bytes done. Inside a shard they are estimated from characters, at the finished shards' ratio."""
+
+    def __init__(self, shards: Sequence[Any]) -> None:
+        self._sizes = {shard.key: shard.size for shard in shards}
+        self._open: Counter[str] = Counter()
+        self._bytes = self._characters = self._items = 0
+        self._start = time.monotonic()
+
+    def advance(self, report: Report, shard_finished: bool) -> tuple[float, str]:
+        key = report.receipt.key
+        self._items += report.items
+        self._open[key] += report.characters
+        if shard_finished:
+            self._bytes += self._sizes[key]
+            self._characters += self._open.pop(key)
+        ratio = self._bytes / self._characters if self._characters else 1
+        partly = sum(min(count * ratio, 0.95 * self._sizes[key]) for key, count in self._open.items())
+        rate = self._items / (time.monotonic() - self._start)
+        return self._bytes + partly, f"{self._items:,} records, {rate:,.0f}/s"
