@@ -4,7 +4,7 @@ import os
 import socket
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from unittest.mock import patch
 
@@ -46,7 +46,9 @@ def connected() -> Iterator[None]:
         stack.enter_context(patch.object(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False))
         if not show_logs:
             stack.enter_context(_silenced())
-        stack.enter_context(embedded_ray(show_logs) if address == "local" else _joined(address, show_logs))
+        session = embedded_ray(show_logs) if address == "local" else _joined(address, show_logs)
+        with nullcontext() if show_logs else _muted_standard_error():
+            stack.enter_context(session)
         _embedded = address == "local"
         try:
             yield
@@ -153,6 +155,19 @@ def _silenced() -> Iterator[None]:
         warnings.filterwarnings("ignore", module=r"ray(\.|$)")
         warnings.filterwarnings("ignore", category=RayDeprecationWarning)
         yield
+
+
+@contextmanager
+def _muted_standard_error() -> Iterator[None]:
+    """The C++ core announces its log level as it starts, whatever that level is."""
+    kept = os.dup(2)
+    try:
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(kept, 2)
+        os.close(kept)
 
 
 def _discard(*_: object, **__: object) -> None:
