@@ -58,7 +58,7 @@ def homoglyphs(text: str, dice: Dice, share: float) -> str:
 
 
 def format_characters(text: str, dice: Dice, share: float) -> str:
-    """Zero-width spaces inside that share of the words, and line tabulations after that share of sentences."""
+    """Zero-width spaces inside that share of words, and line tabulations after that share of sentences."""
     sentences = split_sentences(text)
     for index in dice.share(range(len(sentences) - 1), share):
         sentence = sentences[index].rstrip()

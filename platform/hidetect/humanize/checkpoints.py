@@ -7,7 +7,6 @@ from string import Formatter
 from hidetect.errors import HidetectError
 
 DIPPER = "kalpeshk2011/dipper-paraphraser-xxl"
-_FLAN = "google/flan-t5-base"
 
 _PAPER = {
     "synonyms": "google-bert/bert-base-uncased",
@@ -21,13 +20,13 @@ ROLES = tuple(_PAPER)
 MODEL_SETS = {
     "paper": _PAPER,
     # DIPPER has 11 billion parameters, which few machines can hold.
-    "standard": _PAPER | {"paraphrase": _FLAN},
+    "standard": _PAPER | {"paraphrase": "HuggingFaceTB/SmolLM2-360M-Instruct"},
     "small": {
         "synonyms": "distilbert/distilbert-base-uncased",
         "refill": "facebook/bart-base",
         "translate_out": "google-t5/t5-small",
-        "translate_back": _FLAN,
-        "paraphrase": _FLAN,
+        "translate_back": "google/flan-t5-base",
+        "paraphrase": "HuggingFaceTB/SmolLM2-135M-Instruct",
         "emoji": "distilbert/distilgpt2",
     },
 }
@@ -35,7 +34,7 @@ MODEL_SETS = {
 _INSTRUCTIONS = {
     "translate_out": "translate English to French: {text}",
     "translate_back": "translate French to English: {text}",
-    "paraphrase": "Rewrite this in different words: {text}",
+    "paraphrase": "Paraphrase this text. Keep its meaning and length, but use different words.\n\n{text}",
 }
 # Models that were trained for one task take its format, not an instruction. DIPPER's codes are
 # similarities: 60 asks for the paper's diversity of 40.
@@ -52,9 +51,9 @@ class Checkpoint:
     prompt: str
 
     @property
-    def tokenizer(self) -> str:
-        # DIPPER was published without one.
-        return "google/t5-v1_1-xxl" if self.name == DIPPER else self.name
+    def tokenizer(self) -> str | None:
+        """Where to get the tokenizer of a model that was published without one."""
+        return "google/t5-v1_1-xxl" if self.name == DIPPER else None
 
 
 def choose(model_set: str, models: Mapping[str, str], prompts: Mapping[str, str]) -> dict[str, Checkpoint]:

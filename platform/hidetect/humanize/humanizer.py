@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from hidetect.corpora.row import Row
@@ -24,12 +25,15 @@ class HumanizeConfig:
     model_set: str = "standard"  # standard, paper or small
     models: dict[str, str] = field(default_factory=dict)  # role -> a hub name or a folder
     prompts: dict[str, Any] = field(default_factory=dict)  # role -> a template that holds {text}
+    half_precision: bool = False  # bf16: half the memory, but rows then depend on their batch
 
     def __post_init__(self) -> None:
         if not isinstance(self.methods, str | list | tuple):
             raise HidetectError(f"methods={self.methods} names no method. Use rules, paper, all or names.")
         if self.per_text is not None and self.per_text < 1:
             raise HidetectError(f"per_text={self.per_text} would make nothing. Use 1 or more, or null.")
+        # Workers have another working directory.
+        self.models = {role: _absolute_if_folder(name) for role, name in self.models.items()}
         self.checkpoints()
         for name in self.rates:
             registry.check_known(name)
@@ -63,12 +67,18 @@ class HumanizeConfig:
         raise HidetectError(f"rates.{name} must be {wanted}, or a range such as {usual.low},{usual.high}.")
 
 
-def check_models(config: HumanizeConfig) -> None:
-    """Fetch the models that the methods need, and refuse any that cannot play its role."""
-    for checkpoint in config.checkpoints().values():
-        from hidetect.humanize.loading import inspect
+def _absolute_if_folder(name: str) -> str:
+    path = Path(name).expanduser()
+    return str(path.absolute()) if path.is_dir() else name
 
-        inspect(checkpoint)
+
+def check_models(config: HumanizeConfig) -> int:
+    """Fetch the models that the methods need, refuse any that cannot play its role, and give their bytes."""
+    if not (needed := config.checkpoints()):
+        return 0
+    from hidetect.humanize.loading import inspect, weight_bytes
+
+    return sum(map(weight_bytes, {inspect(checkpoint)[1] for checkpoint in needed.values()}))
 
 
 class Humanizer:
@@ -81,10 +91,10 @@ class Humanizer:
         if needed := config.checkpoints():
             from hidetect.humanize.loading import load_models
 
-            self._models = load_models(needed, runtime or Runtime())
+            self._models = load_models(needed, runtime or Runtime(), config.half_precision)
 
     def variants(self, rows: Sequence[Row]) -> tuple[list[Row], Counter[str]]:
-        """The new rows in their parents' order, and counts: `made/<method>`, `unchanged/<method>`, `skipped`."""
+        """The new rows in order, and counts: `made/<method>`, `unchanged/<method>`, `skipped`."""
         counts: Counter[str] = Counter()
         parents = defaultdict(list)
         for index, row in enumerate(rows):
@@ -108,7 +118,7 @@ class Humanizer:
         return [variant for family in made for variant in family], counts
 
     def rewrite(self, name: str, texts: Sequence[str], ids: Sequence[str]) -> list[str]:
-        """The texts under one method or hybrid. Each result depends on its text, its id and the seed alone."""
+        """The texts under one method or hybrid. Each depends on its text, its id and the seed alone."""
         for step, part in enumerate(registry.parts_of(name)):
             method, rate = METHODS[part], self._config.rate_of(part)
             dice = (Dice(self._config.seed, text_id, name, step) for text_id in ids)

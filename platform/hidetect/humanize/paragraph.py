@@ -1,7 +1,23 @@
 """Methods that rewrite or rearrange a whole text."""
 
-from hidetect.humanize.dice import Dice
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from hidetect.humanize.dice import Dice, Draft
+from hidetect.humanize.pieces import Piece, every, rewrite_pieces
+from hidetect.humanize.sentence import round_trip
 from hidetect.text.sentences import split_sentences
+
+if TYPE_CHECKING:
+    from hidetect.humanize.writer import Writer
+
+# DIPPER's own settings.
+_PARAPHRASED_SENTENCES = 3
+_PARAPHRASE_TOP_P = 0.75
+
+_COGENERATED_SENTENCES = 6
+_COGENERATION_TOP_P = 0.9
 
 
 def reorder(text: str, dice: Dice, _: float) -> str:
@@ -23,3 +39,26 @@ def paragraph_breaks(text: str, dice: Dice, share: float) -> str:
     for index in dice.share(unbroken, share):
         sentences[index] = sentences[index].rstrip() + "\n\n"
     return "".join(sentences)
+
+
+def paraphrase(drafts: Sequence[Draft], model: "Writer") -> list[str]:
+    return rewrite_pieces(
+        drafts, _PARAPHRASED_SENTENCES, every, partial(model.rewrite, top_p=_PARAPHRASE_TOP_P)
+    )
+
+
+def backtranslate(drafts: Sequence[Draft], out: "Writer", back: "Writer") -> list[str]:
+    # One sentence at a time: given more, translation models drop some.
+    return rewrite_pieces(drafts, 1, every, partial(round_trip, out, back))
+
+
+def emoji_cogeneration(drafts: Sequence[Draft], model: "Writer") -> list[str]:
+    """Each passage keeps its first sentence. The model writes the others again, steered by emoji."""
+
+    def cogenerate(pieces: list[Piece]) -> list[str]:
+        passages = [split_sentences(piece.text) for piece in pieces]
+        leads = [piece._replace(text=one[0].strip()) for piece, one in zip(pieces, passages, strict=True)]
+        rests = model.continue_with_emoji(leads, [len(one) - 1 for one in passages], _COGENERATION_TOP_P)
+        return [rest and f"{lead.text} {rest}" for lead, rest in zip(leads, rests, strict=True)]
+
+    return rewrite_pieces(drafts, _COGENERATED_SENTENCES, every, cogenerate)

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
 
+from hidetect.corpora.levels import LEVELS
 from hidetect.errors import HidetectError
 from hidetect.humanize import character, paragraph, sentence, word
 from hidetect.humanize.dice import Dice
-
-LEVELS = ("character", "word", "sentence", "paragraph")  # from the narrowest to the widest
 
 
 @dataclass(frozen=True)
@@ -42,6 +41,8 @@ class Method:
     paper: bool = True  # one of the paper's 19
 
 
+_ROUND_TRIP = ("translate_out", "translate_back")
+
 METHODS = {
     "delete_spaces": Method("character", character.delete_spaces, _count(5, 10), accidental=True),
     "add_spaces": Method("character", character.add_spaces, _count(5, 10), accidental=True),
@@ -56,12 +57,20 @@ METHODS = {
     "delete_characters": Method("word", word.delete_characters, Rate(0.1, 0.4), accidental=True),
     "misspellings": Method("word", word.misspellings, Rate(0.1, 0.4), accidental=True),
     "insert_adverbs": Method("word", word.insert_adverbs, Rate(0.1, 0.5)),
+    "synonyms": Method("word", word.synonyms, Rate(0.1, 0.1), ("synonyms",)),
     "change_numbers": Method("word", word.change_numbers, Rate(0.5, 0.5), paper=False),
     "delete_articles": Method("word", word.delete_articles, Rate(0.5, 0.5), paper=False),
     "british_spelling": Method("word", word.british_spelling, Rate(1, 1), paper=False),
     "irrelevant_sentences": Method("sentence", sentence.irrelevant_sentences, _count(1, 3)),
     "repeat_sentences": Method("sentence", sentence.repeat_sentences, _count(1, 3)),
+    "backtranslate_sentences": Method(
+        "sentence", sentence.backtranslate_sentences, _count(1, 3), _ROUND_TRIP
+    ),
+    "refill_sentences": Method("sentence", sentence.refill_sentences, _count(2, 5), ("refill",)),
+    "paraphrase": Method("paragraph", paragraph.paraphrase, models=("paraphrase",)),
+    "backtranslate": Method("paragraph", paragraph.backtranslate, models=_ROUND_TRIP),
     "reorder": Method("paragraph", paragraph.reorder),
+    "emoji_cogeneration": Method("paragraph", paragraph.emoji_cogeneration, models=("emoji",), paper=False),
     "paragraph_breaks": Method("paragraph", paragraph.paragraph_breaks, Rate(0.5, 0.5), paper=False),
 }
 

@@ -2,10 +2,16 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from math import ceil
 from string import ascii_lowercase
+from typing import TYPE_CHECKING
 
 from hidetect.humanize import lexicon
-from hidetect.humanize.dice import Dice
+from hidetect.humanize.dice import Dice, Draft
+from hidetect.humanize.pieces import Piece, every, rewrite_pieces
+
+if TYPE_CHECKING:
+    from hidetect.humanize.masked import MaskedModel, Span
 
 # Splitting on these leaves the words at the odd indices. The halves of "doesn't" and "café" are no words.
 _WORD = re.compile(r"(?<![\w'’])([A-Za-z]+)(?![\w'’])")
@@ -18,6 +24,9 @@ _FINITE_VERBS = {"VB", "VBD", "VBP", "VBZ"}
 _AUXILIARIES = {"am", "are", "be", "did", "do", "does", "had", "has", "have", "is", "was", "were"}
 # After one of these, a word such as "run" is a noun, or has an adverb already.
 _NOT_BEFORE_A_VERB = {"DT", "IN", "JJ", "PRP$", "RB"}
+_CONTENT_WORDS = {"JJ", "JJR", "JJS", "NN", "NNS", "RB", "VB", "VBD", "VBG", "VBN", "VBP", "VBZ"}
+_NEVER_REPLACED = _AUXILIARIES | {"been", "being", "never", "not"}
+_SENTENCES_OF_CONTEXT = 6
 
 
 def _neighbouring_keys() -> dict[str, str]:
@@ -110,6 +119,34 @@ def insert_adverbs(text: str, dice: Dice, share: float) -> str:
     for index in dice.share(verbs, share):
         parts[index] = f"{dice.choice(lexicon.adverbs())} {parts[index]}"
     return "".join(parts)
+
+
+def synonyms(drafts: Sequence[Draft], model: "MaskedModel") -> list[str]:
+    """Masked words give way to the model's closest other guess that has their part of speech."""
+
+    def replace(pieces: list[Piece]) -> list[str]:
+        spans = [_words_to_mask(piece) for piece in pieces]
+        guesses = model.guess([piece.text for piece in pieces], spans)
+        return [_with_synonyms(*one) for one in zip(pieces, spans, guesses, strict=True)]
+
+    return rewrite_pieces(drafts, _SENTENCES_OF_CONTEXT, every, replace)
+
+
+def _words_to_mask(piece: Piece) -> list["Span"]:
+    tags, words = lexicon.parts_of_speech(), list(_WORD.finditer(piece.text))
+    content = [w.span() for w in words if tags.get(w[0]) in _CONTENT_WORDS and w[0] not in _NEVER_REPLACED]
+    return sorted(piece.dice.sample(content, ceil(piece.rate * len(words))))
+
+
+def _with_synonyms(piece: Piece, spans: Sequence["Span"], guesses: Sequence[Sequence[str]]) -> str:
+    tags, text = lexicon.parts_of_speech(), piece.text
+    for (start, end), guessed in reversed(list(zip(spans, guesses, strict=True))):
+        old = text[start:end]
+        fitting = (
+            new for new in guessed if tags.get(new) == tags[old] and new not in {old, *_NEVER_REPLACED}
+        )
+        text = text[:start] + next(fitting, old) + text[end:]
+    return text
 
 
 def _edit(pattern: re.Pattern[str], text: str, dice: Dice, share: float, edit: Callable[[str], str]) -> str:
