@@ -14,7 +14,7 @@ COLUMNS = tuple(column.name for column in fields(Row))
 @dataclass
 class CorpusConfig:
     format: str = "auto"  # or `table` for plain columns, or a native layout such as `raid`
-    columns: dict[str, Any] = field(default_factory=dict)  # our name -> the corpus's
+    columns: dict[str, Any] = field(default_factory=dict)  # our name -> the corpus's, or None to ignore it
     labels: dict[Any, str] = field(default_factory=dict)  # the corpus's spelling -> human, ai or skip
     levels: dict[Any, str] = field(default_factory=dict)  # the corpus's name for an attack -> its level
     limit: int | None = None  # a sample of about this many rows, by whole groups
@@ -22,11 +22,13 @@ class CorpusConfig:
 
     def __post_init__(self) -> None:
         _choose("corpus.format", self.format, ("auto", "table", *LAYOUTS))
-        self.columns = {name: str(column) for name, column in self.columns.items()}
+        self.columns = {name: None if to is None else str(to) for name, to in self.columns.items()}
         self.labels = {str(spelling): label for spelling, label in self.labels.items()}
         self.levels = {str(attack): level for attack, level in self.levels.items()}
         for name in self.columns:
             _choose("A key of corpus.columns", name, COLUMNS)
+        if None in (self.columns.get("text", ""), self.columns.get("label", "")):
+            raise HidetectError("corpus.columns.text and corpus.columns.label cannot be null. Name a column.")
         for spelling, label in self.labels.items():
             _choose(f"corpus.labels.{spelling}", label, ("human", "ai", "skip"))
         for attack, level in self.levels.items():

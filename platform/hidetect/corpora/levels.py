@@ -1,6 +1,7 @@
 """The level at which an attack changes a text."""
 
 import re
+from functools import lru_cache
 
 LEVELS = ("character", "word", "sentence", "paragraph")
 
@@ -13,6 +14,7 @@ _PATTERNS = (
 )
 
 
+@lru_cache(maxsize=1024)
 def level_of(attack: str) -> str:
     """A hybrid, `a+b`, has the level of its widest part. An unknown attack may have changed anything."""
     levels = (

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import islice
@@ -16,12 +17,14 @@ _DELIMITERS = ",\t;|"
 # In a file of one column, commas are part of the text.
 _NO_DELIMITER = "\x1f"
 _ROWS_TO_SEARCH = 30
+_NAME = re.compile(r"([^\W\d][\w .-]{0,30})?")
 
 
 class _Header(NamedTuple):
     delimiter: str
     line: int  # on which it ends
     names: list[str]
+    padded: bool = False  # a space follows each delimiter
 
     @property
     def width(self) -> int:
@@ -70,7 +73,7 @@ def read_csv(stream: Stream, part: FilePart, text_names: Collection[str]) -> Ite
 def _rows(lines: _Lines, header: _Header, part: FilePart) -> Iterator[tuple[int, list[str] | Reject]]:
     for _ in islice(lines, header.line):
         pass
-    rows = _parser(lines, header.delimiter, strict=True)
+    rows = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=header.padded, strict=True)
     while True:
         first, lines.row, lines.size = lines.count + 1, [], 0
         try:
@@ -91,16 +94,12 @@ def _rows(lines: _Lines, header: _Header, part: FilePart) -> Iterator[tuple[int,
                 yield first, Reject(part.name, first, "bad_row", detail)
 
 
-def _parser(lines: Iterator[str], delimiter: str, strict: bool = False) -> "csv._reader":
-    return csv.reader(lines, delimiter=delimiter, strict=strict)
-
-
 def _find_header(start: str, text_names: set[str]) -> _Header:
-    """The first row that names the text column, or else the widest of the first rows."""
+    """The first row that names the text column, or else the one that looks most like names."""
     named, openings = [], []
     for delimiter in _DELIMITERS:
         rows = _first_rows(start, delimiter)
-        openings += rows[:1]
+        openings += rows[:1] + [row for row in rows[1:4] if all(map(_NAME.fullmatch, row.names))]
         widest = 0
         for row in rows:
             # Below a row as wide as itself, "text" is a value and no name.
@@ -108,17 +107,20 @@ def _find_header(start: str, text_names: set[str]) -> _Header:
                 named.append(row)
             widest = max(widest, row.width)
     if not named:
-        return max(openings, key=lambda row: row.width, default=_Header(",", 0, []))
+        return max(openings, key=lambda row: (row.width, -row.line), default=_Header(",", 0, []))
     header = max(named, key=lambda row: (row.width > 1, -row.line, len(row.names)))
     return header if len(header.names) > 1 else header._replace(delimiter=_NO_DELIMITER)
 
 
 def _first_rows(start: str, delimiter: str) -> list[_Header]:
-    parser = _parser(io.StringIO(start), delimiter)
+    parser = csv.reader(io.StringIO(start), delimiter=delimiter)
     rows = []
     with suppress(csv.Error):
         for cells in islice(filter(any, parser), _ROWS_TO_SEARCH):
-            rows.append(_Header(delimiter, parser.line_num, [cell.strip() for cell in cells]))
+            padded = len(cells) > 1 and all(cell.startswith(" ") for cell in cells[1:])
+            rows.append(
+                _Header(delimiter, parser.line_num, [cell.strip(' \t\xa0"') for cell in cells], padded)
+            )
     return rows
 
 

@@ -62,7 +62,7 @@ def _reader(data: bytes, name: str) -> Callable[[bytes], str]:
 
 def _plain(data: bytes) -> str:
     text = decode(data)
-    if "\0" in text:
+    if text.count("\0") > 1 + len(text) // 1000:
         raise HidetectError("The file holds binary data. Save it as .txt, .md, .html, .docx or .pdf.")
     return text
 

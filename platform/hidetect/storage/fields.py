@@ -21,8 +21,12 @@ def fold(name: str) -> str:
 def find_key(fields: Mapping[str, Any], name: str) -> str | None:
     if name in fields:
         return name
-    wanted = fold(name)
-    return next((key for key in fields if fold(key) == wanted), None)
+    return _folded(tuple(fields)).get(fold(name))
+
+
+@lru_cache(maxsize=16)
+def _folded(keys: tuple[str, ...]) -> dict[str, str]:
+    return {fold(key): key for key in reversed(keys)}
 
 
 def lookup(fields: Any, name: str) -> Any:

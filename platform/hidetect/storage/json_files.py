@@ -24,8 +24,8 @@ def read_json(stream: Stream, part: FilePart) -> Iterator[Item | Reject]:
     head = read_head(stream)
     start = decode(head)
     # Either suffix is used for either layout: C4's lines are in .json files.
-    by_line = not _LIST_OR_INDENTED.match(start) and (
-        part.format == "jsonl" or _RECORD_PER_LINE.search(start)
+    by_line = _RECORD_PER_LINE.search(start) or (
+        part.format == "jsonl" and not _LIST_OR_INDENTED.match(start)
     )
     if by_line and not part.whole and codec(head)[0].startswith("utf-8") and b"\n" in head:
         for offset, line in _lines_in_range(stream, part):
@@ -36,8 +36,16 @@ def read_json(stream: Stream, part: FilePart) -> Iterator[Item | Reject]:
         for number, line in enumerate(text_lines(stream, head), 1):
             yield from _parse_line(line, part, number, f"{part.name}:{number}")
     else:
+        yield from _read_whole(stream, part)
+
+
+def _read_whole(stream: Stream, part: FilePart) -> Iterator[Item | Reject]:
+    try:
         for number, value in enumerate(_values(stream), 1):
             yield _item(value, part, number, f"{part.name}:{number}")
+    except json.JSONDecodeError as error:
+        detail = f"The file is not JSON from this line on ({error.msg}: column {error.colno})."
+        yield Reject(part.name, error.lineno, "bad_json", detail)
 
 
 def _lines_in_range(stream: Stream, part: FilePart) -> Iterator[tuple[int, str | None]]:

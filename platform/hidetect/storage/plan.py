@@ -32,8 +32,6 @@ def plan_shards(
         raise HidetectError(f"No files at {source}. Check the path.")
     if not any(file.format for file in files):
         raise HidetectError(f"Cannot tell the format of {files[0].url} from its name. {FORMAT_HINT}")
-    if len(files) == 1:
-        files = [replace(files[0], alone=True)]
     parts = {part.key: part for file in files for part in _ranges(file)}
     kept = [
         Shard(tuple(parts.pop(key) for key in keys))

@@ -1,6 +1,8 @@
 """Stream the records of a shard, whatever its formats."""
 
+import io
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -80,6 +82,9 @@ def read_items(
 def _parse(
     stream: Stream, part: FilePart, text_names: Collection[str], only: Collection[str] | None
 ) -> Iterator[Item | Reject]:
+    if not part.whole and not isinstance(stream, io.BufferedReader):
+        # Packed in spite of its name, so its first part reads all of it.
+        return iter(()) if part.start else _parse(stream, replace(part, whole=True), text_names, only)
     # pyarrow and FastWARC load only for the formats that need them.
     match part.format:
         case "jsonl" | "json":

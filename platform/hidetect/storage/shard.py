@@ -52,8 +52,7 @@ class FilePart:
     version: str  # changes when the file does
     start: int = 0
     whole: bool = True
-    split: str | None = None  # where a Hugging Face data set puts the file
-    alone: bool = False  # the source is this one file
+    split: str | None = None  # where a data set's description or the file's name puts it
 
     @property
     def format(self) -> str | None:
@@ -65,7 +64,7 @@ class FilePart:
 
     @property
     def key(self) -> str:
-        return xxh3_64_hexdigest(ascii((self.name, self.version, self.start, self.size)).encode())
+        return xxh3_64_hexdigest(ascii((self.name, self.version, self.start, self.size, self.split)).encode())
 
     def holds(self, offset: int) -> bool:
         return self.whole or self.start <= offset < self.start + self.size
