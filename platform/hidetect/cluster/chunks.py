@@ -1,8 +1,9 @@
 """What runs on the cluster in a sharded job: read tasks cut chunks, and workers process and commit them."""
 
+import gzip
 import pickle
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +14,8 @@ from upath import UPath
 from hidetect.cluster.ledger import Receipt, chunk_file
 from hidetect.storage.files import atomic_writer
 
-Process = Callable[[list[Any]], tuple[dict[str, pa.Table], Counter[str]]]
+# An output is a table, or JSON lines where the records share no schema.
+Process = Callable[[list[Any]], tuple[Mapping[str, pa.Table | list[bytes]], Counter[str]]]
 
 # A shard's first chunks are small, so that a small job is shared out too and shows progress soon.
 FIRST_CHUNK_CHARACTERS = 50_000
@@ -77,14 +79,20 @@ class Worker:
         if self._process is None:
             self._process = self._make_worker(self._threads)
         tables, counts = self._process(chunk.items) if chunk.items else ({}, Counter())
-        files = {chunk_file(name, chunk.key, chunk.index): t for name, t in tables.items() if t.num_rows}
-        for name, table in files.items():
-            with atomic_writer(self._out / name) as file:
-                pq.write_table(table, file, compression="zstd")
+        files = [self._write(name, chunk, rows) for name, rows in tables.items() if len(rows)]
         plain_counts = {name: int(count) for name, count in counts.items()}
-        receipt = Receipt(chunk.key, chunk.index, chunk.last, list(files), plain_counts)
+        receipt = Receipt(chunk.key, chunk.index, chunk.last, files, plain_counts)
         receipt.commit(self._out)
         return Report(receipt, len(chunk.items), sum(map(_characters, chunk.items)))
+
+    def _write(self, table: str, chunk: Chunk, rows: pa.Table | list[bytes]) -> str:
+        name = chunk_file(table, chunk.key, chunk.index, "jsonl.gz" if isinstance(rows, list) else "parquet")
+        with atomic_writer(self._out / name) as file:
+            if isinstance(rows, list):
+                file.write(gzip.compress(b"".join(rows), compresslevel=3, mtime=0))
+            else:
+                pq.write_table(rows, file, compression="zstd")
+        return name
 
 
 def unpack(block: pa.Table) -> Iterator[Any]:

@@ -3,6 +3,7 @@
 import os
 import secrets
 import shutil
+import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -34,14 +35,26 @@ _OBJECT_STORE_BYTES_PER_CORE = 64 * 2**20
 _MIN_OBJECT_STORE_BYTES = 512 * 2**20
 # A socket's path has at most 103 bytes, of which Ray's names and ours take 83.
 _LONGEST_TEMP_FOLDER = 20
+# Its input ends when the driver does. The kernel ends Ray's daemons then, and the workers follow,
+# but Ray's agents would spend a minute trying to report that.
+_WATCHDOG = """
+import contextlib, shutil, sys, psutil
+scratch, *ids = sys.argv[1:]
+family = []
+for id in ids:
+    with contextlib.suppress(psutil.Error):
+        family.append(psutil.Process(int(id)))
+sys.stdin.read()
+for process in family:
+    with contextlib.suppress(psutil.Error):
+        process.kill()
+shutil.rmtree(scratch, ignore_errors=True)
+"""
 
 
 @contextmanager
 def embedded_ray(show_logs: bool) -> Iterator[None]:
-    """Start Ray, and end every process of it on the way out.
-
-    If this process is killed outright, the kernel ends Ray's daemons, and their workers follow.
-    """
+    """Start Ray, and end every process of it on the way out, also when this process is killed outright."""
     daemons: set[psutil.Process] = set()
     with _scratch_folder(keep=show_logs) as scratch, _private_settings():
         try:
@@ -50,9 +63,21 @@ def embedded_ray(show_logs: bool) -> Iterator[None]:
                 _start(scratch, show_logs)
             finally:
                 daemons = set(psutil.Process().children()) - others
-            yield
+            with _watchdog(daemons, "" if show_logs else scratch):
+                yield
         finally:
             _stop(daemons)
+
+
+@contextmanager
+def _watchdog(daemons: set[psutil.Process], scratch: str) -> Iterator[None]:
+    ids = [str(process.pid) for daemon in daemons for process in (daemon, *daemon.children())]
+    command = [sys.executable, "-P", "-c", _WATCHDOG, scratch, *ids]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True) as watchdog:
+        try:
+            yield
+        finally:
+            watchdog.kill()
 
 
 def _start(scratch: str, show_logs: bool) -> None:

@@ -9,7 +9,7 @@ import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -23,7 +23,7 @@ _SETTINGS = f"{PROGRESS}/settings.json"
 _PLAN = f"{PROGRESS}/plan.json"
 _RECEIPTS = f"{PROGRESS}/receipts/"
 # The second form is the draft of a writer that was killed.
-_CHUNK_FILE = re.compile(r"(?:^|/)\.?(?P<key>[^/]+)-\d{6,}\.parquet(?P<draft>\.\w+\.tmp)?$")
+_CHUNK_FILE = re.compile(r"(?:^|/)\.?(?P<key>[^/]+)-\d{6,}\.(?:parquet|jsonl\.gz)(?P<draft>\.\w+\.tmp)?$")
 _READS_AT_ONCE = 256
 
 
@@ -43,8 +43,8 @@ class Receipt:
         write_json(out / self.name, asdict(self))
 
 
-def chunk_file(table: str, key: str, index: int) -> str:
-    return f"{table}/{key}-{index:06d}.parquet".lstrip("/")
+def chunk_file(table: str, key: str, index: int, suffix: str = "parquet") -> str:
+    return f"{table}/{key}-{index:06d}.{suffix}".lstrip("/")
 
 
 def claim_output(out: UPath, settings: dict[str, Any]) -> None:
@@ -70,13 +70,19 @@ def claim_output(out: UPath, settings: dict[str, Any]) -> None:
     write_json(out / _SETTINGS, settings)
 
 
-def release_output(out: UPath) -> None:
-    """Undo the claim of a job that ended before it committed anything."""
-    with suppress(OSError):
-        if not _holds_work(out):
-            remove_tree(out / PROGRESS)
-            if is_local(out):
-                out.fs.rmdir(out.path)
+@contextmanager
+def claimed(out: UPath, settings: dict[str, Any]) -> Iterator[None]:
+    """Claim `out`, and leave no trace there of a job that fails before it commits anything."""
+    claim_output(out, settings)
+    try:
+        yield
+    except BaseException:
+        with suppress(Exception):  # the store itself may be what failed
+            if not _holds_work(out):
+                remove_tree(out / PROGRESS)
+                if is_local(out):
+                    out.fs.rmdir(out.path)
+        raise
 
 
 def planned_keys(out: UPath) -> list[str]:
@@ -177,9 +183,9 @@ def _names(out: UPath) -> set[str]:
 
 def _holds_work(out: UPath) -> bool:
     # Walked, not listed whole: a mistyped OUT may be someone's home folder or a full bucket.
-    own = {(out / name).path for name in (_SETTINGS, _PLAN)}
+    plans = (out / PROGRESS).path
     return any(
-        name and not name.endswith(".tmp") and f"{folder.rstrip('/')}/{name}" not in own
+        name and not name.endswith(".tmp") and folder.rstrip("/") != plans
         for folder, _, files in out.fs.walk(out.path)
         for name in files
     )

@@ -36,7 +36,7 @@ def size_pool(workers: int | None, gpus_per_worker: float, most_useful: int, tit
         resource, share, now = (
             ("GPU", gpus_per_worker, cluster.gpus) if gpus_per_worker else ("CPU", 1, cluster.cpus)
         )
-        workers = max(1, min(int(now / share), cluster.memory // _WORKER_MEMORY, most_useful))
+        workers = max(1, min(int(now / share), cluster.cpus, cluster.memory // _WORKER_MEMORY, most_useful))
         growth = int((ceiling(resource) - now) / share)
         max_workers = min(workers + growth, most_useful)
     else:

@@ -13,10 +13,11 @@ from upath import UPath
 
 from hidetect.cluster.chunks import FIRST_CHUNK_CHARACTERS, Process, Report, Worker, read_chunks, unpack
 from hidetect.cluster.launch import connected, user_errors
-from hidetect.cluster.ledger import Ledger, claim_output, release_output
+from hidetect.cluster.ledger import Ledger, claim_output, claimed
 from hidetect.cluster.pool import READER_CPUS, Pool, size_pool
 from hidetect.errors import HidetectError
 from hidetect.progress import progress
+from hidetect.storage.shard import COMPRESSED_SUFFIXES
 
 __all__ = ["Process", "claim_output", "run_sharded"]
 
@@ -37,18 +38,15 @@ def run_sharded(
     workers: int | None = None,
     gpus_per_worker: float = 0,
     chunk_characters: int = CHUNK_CHARACTERS,
-    watch: Callable[[Report], None] | None = None,
 ) -> Counter[str]:
     """Process what `out` does not hold yet, and return the counts of all the shards, earlier runs' too.
 
     A shard has a `key` that changes with its content and a `size` in bytes. `read(shard)` must give
     the same items in the same order each time. `make_worker(threads)` runs once in each worker and
     returns the function that turns a chunk's items into tables and counts; a table is committed as
-    out/<its name>/<shard key>-<chunk>.parquet. `watch` hears of each chunk that this run commits.
-    Ray is started only if there is work to do.
+    out/<its name>/<shard key>-<chunk>.parquet. Ray is started only if there is work to do.
     """
-    claim_output(out, settings)
-    try:
+    with claimed(out, settings):
         ledger = Ledger(out, (shard.key for shard in shards), chunk_characters)
         pending = [shard for shard in shards if shard.key not in ledger.finished]
         if not pending:
@@ -60,11 +58,6 @@ def run_sharded(
                 for report in reports:
                     if ledger.add(report.receipt):
                         update(*meter.advance(report, report.receipt.key in ledger.finished))
-                        if watch:
-                            watch(report)
-    except BaseException:
-        release_output(out)
-        raise
     if unfinished := [shard.key for shard in pending if shard.key not in ledger.finished]:
         raise HidetectError(f"Shard {unfinished[0]} changed while it was read. Run the same command again.")
     return ledger.counts
@@ -158,6 +151,9 @@ class _Meter:
         self._sizes = {shard.key: shard.size for shard in shards}
         self._open: Counter[str] = Counter()
         self._bytes = self._characters = self._items = 0
+        names = (file.name for shard in shards for file in getattr(shard, "files", ()))
+        packed = any(name.endswith((".parquet", *COMPRESSED_SUFFIXES)) for name in names)
+        self._first_guess = 1 / _CHARACTERS_PER_COMPRESSED_BYTE if packed else 1
         self._start = time.monotonic()
 
     def advance(self, report: Report, shard_finished: bool) -> tuple[float, str]:
@@ -167,7 +163,7 @@ class _Meter:
         if shard_finished:
             self._bytes += self._sizes[key]
             self._characters += self._open.pop(key)
-        ratio = self._bytes / self._characters if self._characters else 1
+        ratio = self._bytes / self._characters if self._characters else self._first_guess
         partly = sum(min(count * ratio, 0.95 * self._sizes[key]) for key, count in self._open.items())
         rate = self._items / (time.monotonic() - self._start)
         return self._bytes + partly, f"{self._items:,} records, {rate:,.0f}/s"

@@ -1,0 +1,157 @@
+"""`hidetect scan`: a verdict for every record of a dump."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import pyarrow.parquet as pq
+from upath import UPath
+
+from hidetect.cluster.launch import ceiling, connected
+from hidetect.cluster.ledger import PROGRESS, claimed, planned_keys
+from hidetect.cluster.pool import size_pool
+from hidetect.cluster.runner import run_sharded
+from hidetect.cluster.scan_options import ScanOptions
+from hidetect.cluster.scan_sample import SAMPLE_PREFIX, Sample, estimate_records
+from hidetect.cluster.scan_worker import EXAMPLES, Entry, Scorer, entries
+from hidetect.detection.saved import STAGES, SavedDetector
+from hidetect.errors import HidetectError
+from hidetect.evaluation.scan_report import render_report
+from hidetect.evaluation.scan_summary import summarize
+from hidetect.storage.fields import MISSING, list_fields, lookup
+from hidetect.storage.files import list_files, locate, read_json, write_bytes, write_json
+from hidetect.storage.hub import is_data_set
+from hidetect.storage.plan import plan_shards
+from hidetect.storage.read import check_fields, read_records
+from hidetect.storage.records import Record, Reject
+from hidetect.storage.shard import Shard
+
+SUMMARY = "summary.json"
+REPORT = "report.html"
+_GROUPS = f"{PROGRESS}/groups.json"
+_TITLE = "Scanning"
+_EXAMPLE_FILES = 20
+_RECORDS_TO_CHECK = 1000
+# Behind a coarse stage on the CPU, one worker cannot keep a GPU busy.
+_WORKERS_SHARING_A_GPU = 4
+
+
+def scan(source: str, out: UPath, options: ScanOptions) -> dict[str, Any]:
+    """Scan what `out` does not hold yet, and write and return the summary of the whole source."""
+    start = time.monotonic()
+    saved = SavedDetector.open(options.model)
+    budget = saved.cascade.budget(options.fpr)
+    source = source if is_data_set(source) else str(locate(source))
+    shards = _plan(source, out, options)
+    settings = {
+        "command": "scan",
+        "source": source,
+        "model": saved.fingerprint,
+        "fpr": budget,
+        "text_field": options.text_field or "text",
+        "id_field": options.id_field or "id",
+        "keep": options.keep,
+        "filtered": options.filtered,
+        "hard_negatives": options.hard_negatives,
+    }
+    with claimed(out, settings):
+        saved.fetch()
+        write_json(out / _GROUPS, [[part.key for part in shard.files] for shard in shards])
+        with connected():
+            gpus = _gpus_per_worker(saved, options.device)
+            pool = size_pool(options.workers, gpus, most_useful=2**20, title=_TITLE)
+            # These two describe a finished scan, so they must not outlive a change to its results.
+            for name in (SUMMARY, REPORT):
+                (out / name).unlink(missing_ok=True)
+            placed = replace(
+                options, model=options.model and saved.location, device="cuda" if gpus else "cpu"
+            )
+            counts = run_sharded(
+                [Sample(shards, options.limit)] if options.limit else shards,
+                partial(_read, options),
+                partial(Scorer, placed, saved.fingerprint),
+                out,
+                settings,
+                _TITLE,
+                workers=options.workers,
+                gpus_per_worker=gpus,
+            )
+    summary = {
+        "source": source,
+        "files": len({part.url for shard in shards for part in shard.files}),
+        "bytes": sum(shard.size for shard in shards),
+        "model": saved.name,
+        "fingerprint": saved.fingerprint,
+        "fpr": budget,
+        "sample": _forecast(shards, options, counts, pool.workers * pool.threads) if options.limit else None,
+        "seconds": round(time.monotonic() - start, 1),
+        **summarize(counts, budget, saved.flag_rates(options.fpr)),
+    }
+    write_bytes(out / REPORT, render_report(summary, _examples(out)).encode())
+    write_json(out / SUMMARY, summary)
+    return summary
+
+
+def _plan(source: str, out: UPath, options: ScanOptions) -> list[Shard]:
+    if f"{source}/".startswith(f"{str(out).rstrip('/')}/"):
+        raise HidetectError(f"The source lies in {out}. Choose an output folder that does not hold it.")
+    if options.limit and any(not key.startswith(SAMPLE_PREFIX) for key in planned_keys(out)):
+        raise HidetectError(f"{out} holds a full scan, which a sample would replace. Choose another folder.")
+    earlier = read_json(out / _GROUPS) if (out / _GROUPS).exists() else ()
+    shards = plan_shards(source, exclude=out, earlier=earlier)
+    check_fields(shards, options.reading)
+    _check_kept(shards, options)
+    return shards
+
+
+def _check_kept(shards: Sequence[Shard], options: ScanOptions) -> None:
+    missing = [name for name in options.keep if not options.is_text(name)]
+    if not missing:
+        return
+    found: dict[str, Any] = {}
+    tables = [Shard((part,)) for shard in shards for part in shard.files if not part.is_document]
+    for record in Sample(tables, _RECORDS_TO_CHECK).records(options.reading):
+        if isinstance(record, Record):
+            found |= record.fields
+            missing = [name for name in missing if lookup(record.fields, name) is MISSING]
+            if not missing:
+                return
+    raise HidetectError(
+        f"The first records have no field {missing[0]!r}. --keep can name: {list_fields(found)}."
+    )
+
+
+def _read(options: ScanOptions, shard: Shard | Sample) -> Iterator[Entry | Reject]:
+    reading = options.reading
+    return entries(
+        shard.records(reading) if isinstance(shard, Sample) else read_records(shard, reading), options
+    )
+
+
+def _gpus_per_worker(saved: SavedDetector, device: str) -> float:
+    kinds = {name: saved.stage_kind(name) for name in STAGES}
+    if device == "cpu" or "encoder" not in kinds.values() or (device == "auto" and not ceiling("GPU")):
+        return 0
+    return 1 if kinds["coarse"] == "encoder" else 1 / _WORKERS_SHARING_A_GPU
+
+
+def _forecast(
+    shards: Sequence[Shard], options: ScanOptions, counts: Counter[str], cores: int
+) -> dict[str, int]:
+    read = counts["cold_records"] + counts["warm_records"]
+    records = max(read, estimate_records(shards, options.reading)) if read == options.limit else read
+    state = "warm" if counts["warm_records"] else "cold"
+    core_seconds = counts[f"{state}_core_ms"] / 1000 / max(1, counts[f"{state}_records"])
+    return {"estimated_records": records, "estimated_seconds": round(records * core_seconds / cores)}
+
+
+def _examples(out: UPath) -> list[dict[str, Any]]:
+    files = list_files(out / EXAMPLES)
+    rows = []
+    for path in files[:: 1 + len(files) // _EXAMPLE_FILES]:
+        with path.open("rb") as file:
+            rows += pq.ParquetFile(file).read().to_pylist()
+    return rows
