@@ -1,0 +1,170 @@
+"""The real graph, started once by the command. The tests run in order, and the last one stops it."""
+
+import asyncio
+import os
+import re
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
+from types import SimpleNamespace
+
+import httpx2
+import pytest
+import ray
+from ray import serve
+from samples import machine_text, plain_text
+
+from hidetect import Detector
+from hidetect.cluster.serve import APPLICATION, share_gpu
+from hidetect.cluster.serve_settings import ServeSettings, StageSettings
+from hidetect.cluster.serve_stage import PinnedModel, call_stage
+from hidetect.detection.saved import SavedDetector
+from hidetect.web.batching import Slice, StageError
+from served import assert_same_answers
+
+KEY = "sesame"
+
+
+@pytest.fixture(scope="module")
+def service(ray_cluster, tiny_detector):
+    command = [
+        sys.executable,
+        "-m",
+        "hidetect",
+        "serve",
+        "-m",
+        tiny_detector,
+        "--port",
+        "0",
+        "coarse.replicas=2",
+    ]
+    environment = os.environ | {"HIDETECT_API_KEY": KEY}
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            url = re.fullmatch(r"Serving at (http://127\.0\.0\.1:\d+)\n", process.stdout.readline())[1]
+            with httpx2.Client(
+                base_url=url, headers={"Authorization": f"Bearer {KEY}"}, timeout=120
+            ) as client:
+                yield SimpleNamespace(process=process, client=client, port=client.base_url.port)
+        finally:
+            process.terminate()
+
+
+@pytest.fixture(scope="module")
+def detector(tiny_detector):
+    return Detector.load(tiny_detector, threads=1)
+
+
+@contextmanager
+def steady_load(client, texts):
+    """Yields the responses, which eight clients gather until the block ends."""
+    responses, done = [], threading.Event()
+
+    def ask(text):
+        while not done.is_set():
+            responses.append(client.post("/v1/detect", json={"text": text}))
+
+    with ThreadPoolExecutor(len(texts)) as pool:
+        clients = [pool.submit(ask, text) for text in texts]
+        try:
+            yield responses
+        finally:
+            done.set()
+    for finished in clients:
+        finished.result()
+
+
+def test_requests_that_share_batches_get_the_librarys_answers(service, detector):
+    requests = [[plain_text(seed), machine_text(seed), "Short."] for seed in range(16)]
+    requests.append([f"{plain_text(1, 6000)} {machine_text(1, 3000)}"])
+    with ThreadPoolExecutor(len(requests)) as pool:
+        responses = list(
+            pool.map(lambda texts: service.client.post("/v1/detect", json={"texts": texts}), requests)
+        )
+    for texts, response in zip(requests, responses, strict=True):
+        assert_same_answers(response.json()["results"], detector.detect(texts))
+    stages = {result["stage"] for response in responses for result in response.json()["results"]}
+    assert stages == {"coarse", "subdivision"}
+
+
+def test_the_rest_of_the_app_works_behind_rays_proxy(service):
+    client = service.client
+    for path in ("/", "/static/page.js", "/docs", "/openapi.json", "/healthz", "/v1/model"):
+        assert client.get(path).status_code == 200
+    upload = client.post("/v1/detect/file", files={"file": ("a.txt", machine_text(1))})
+    assert upload.json()["results"][0]["verdict"] == "ai"
+    assert client.get("/v1/model", headers={"Authorization": "Bearer wrong"}).status_code == 401
+    assert client.post("/v1/detect", json={"text": "a" * 10_000_000}).status_code == 413
+    assert 'route="/v1/detect",status="413"' in client.get("/metrics").text
+
+
+def test_a_stage_scores_with_the_detector_that_the_call_names(service, tiny_detector):
+    saved = SavedDetector.open(tiny_detector)
+    handle = serve.get_deployment_handle("coarse", APPLICATION)
+    part = Slice([machine_text(1)], 100)
+    assert asyncio.run(call_stage(handle, PinnedModel(tiny_detector, saved.fingerprint), part))[0] > 0
+    with pytest.raises(StageError, match="changed while it was served"):
+        asyncio.run(call_stage(handle, PinnedModel(tiny_detector, "another"), part))
+
+
+def test_killing_one_of_two_replicas_loses_no_request(service):
+    actors = ray.util.list_named_actors(all_namespaces=True)
+    victim, _ = [actor for actor in actors if f"{APPLICATION}#coarse#" in actor["name"]]
+    with steady_load(service.client, [plain_text(seed, 600) for seed in range(8)]) as responses:
+        service.client.post("/v1/detect", json={"text": plain_text(0, 3000)}).raise_for_status()
+        ray.kill(ray.get_actor(**victim))
+        service.client.post("/v1/detect", json={"text": plain_text(0, 3000)}).raise_for_status()
+    assert {response.status_code for response in responses} == {200}
+
+
+def test_a_port_in_use_is_one_line(service, run_cli, tiny_detector):
+    result = run_cli("serve", "--model", tiny_detector, "--port", str(service.port))
+    assert (result.code, result.err.count("\n")) == (1, 1)
+    assert f"port {service.port}: Address already in use" in result.err
+
+
+def test_a_cluster_that_serves_already_is_left_alone(service, run_cli, tiny_detector):
+    result = run_cli("serve", "--model", tiny_detector, "--port", "0")
+    assert (result.code, "serve deploy" in result.err) == (1, True)
+    assert service.client.get("/healthz").status_code == 200
+
+
+def test_sigterm_stops_it_cleanly(service):
+    service.process.send_signal(signal.SIGTERM)
+    assert (service.process.wait(120), service.process.stdout.read()) == (0, "")
+    with pytest.raises(ConnectionRefusedError):
+        socket.create_connection(("127.0.0.1", service.port))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "named"),
+    [
+        (["--host", "0.0.0.0"], "HIDETECT_API_KEY"),
+        (["--port", "0", "--model", "/nowhere"], "No detector"),
+        (["coarse.replicas=0"], "replicas"),
+        (["limits.text=5"], "limits.texts"),
+    ],
+)
+def test_bad_arguments_are_refused_before_ray_starts(run_cli, monkeypatch, arguments, named):
+    monkeypatch.delenv("HIDETECT_API_KEY", raising=False)
+    result = run_cli("serve", *arguments)
+    assert (result.code, result.err.count("\n"), named in result.err) == (1, 1, True)
+
+
+def test_only_encoders_share_a_gpu_and_settings_come_first(tiny_detector):
+    saved = SavedDetector.open(tiny_detector)
+    kinds = {"coarse": "ngram", "subdivision": "encoder"}
+    saved = replace(
+        saved, stages={name: replace(saved.stages[name], kind=kind) for name, kind in kinds.items()}
+    )
+    settings = ServeSettings(subdivision=StageSettings(replicas=3))
+    shared = share_gpu(settings, saved, gpus=1)
+    assert (shared.coarse.gpus, shared.subdivision.gpus) == (None, 0.3333)
+    assert share_gpu(settings, saved, gpus=0) == settings
+    chosen = ServeSettings(subdivision=StageSettings(gpus=0))
+    assert share_gpu(chosen, saved, gpus=1) == chosen
