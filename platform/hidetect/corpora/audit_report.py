@@ -100,7 +100,7 @@ def _formatting(report: Report) -> Iterator[str]:
     if any("(" in "".join(row[2:]) for row in rows):
         yield "In brackets: the whole corpus's share, where a source lacks that class."
     if rows:
-        yield "hidetect removes these marks before it trains or scores, except those with a !."
+        yield "By default hidetect removes these marks before it trains or scores, except those with a !."
 
 
 def _length(report: Report) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from upath import UPath
@@ -73,7 +74,7 @@ def _files(fs: Any, root: str, entries: dict[str, Any], expand: set[str]) -> Ite
             target = os.path.realpath(location)
             if os.path.isdir(target):
                 # A link to a folder above itself would be followed for ever.
-                above = {os.path.realpath(parent) for parent in UPath(location).parents}
+                above = {os.path.realpath(parent) for parent in Path(location).parents}
                 if not any(f"{folder}/".startswith(f"{target}/") for folder in above):
                     yield from _files(fs, root, fs.find(f"{location}/", detail=True), set())
                 continue

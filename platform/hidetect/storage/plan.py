@@ -54,7 +54,7 @@ def _ranges(file: FilePart) -> list[FilePart]:
 
 
 def _groups(parts: Iterable[FilePart]) -> Iterator[Shard]:
-    """A file's name and size decide whether it ends a group, so a new file disturbs only its own group."""
+    """A file's name and size decide whether it ends a group, so a new file disturbs only its neighbours."""
     group: list[FilePart] = []
     total = 0
     for part in parts:

@@ -22,11 +22,13 @@ Stream = io.BufferedIOBase
 _HEAD_BYTES = 256 * 2**10
 _REQUEST_BYTES = 4 * 2**20
 
+
+def _as_windows_1252(error: Any) -> tuple[str, int]:
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
 # Byte by byte, not file by file: one damaged line must not change how the others are read.
-codecs.register_error(
-    "windows-1252",
-    lambda error: (error.object[error.start : error.end].decode("cp1252", "replace"), error.end),  # type: ignore[attr-defined]
-)
+codecs.register_error("windows-1252", _as_windows_1252)
 
 
 class UnreachableError(HidetectError):

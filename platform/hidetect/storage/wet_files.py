@@ -1,6 +1,8 @@
 """Common Crawl's WET files: the text of one web page a record."""
 
 from collections.abc import Iterator
+from types import SimpleNamespace
+from typing import Any
 
 from fastwarc.warc import ArchiveIterator, WarcRecordType
 
@@ -17,9 +19,15 @@ _HEADERS = {
 
 
 def read_wet(stream: Stream, part: FilePart) -> Iterator[Item | Reject]:
-    pages = ArchiveIterator(stream, record_types=WarcRecordType.conversion, parse_http=False)
-    for number, page in enumerate(pages, 1):
-        length = page.content_length
+    # `read1`, because `read` throws away what it has unpacked when it meets a tear.
+    source: Any = SimpleNamespace(read=stream.read1, seek=stream.seek, tell=stream.tell, close=stream.close)
+    number = 0
+    for page in ArchiveIterator(source, parse_http=False):
+        if not page.headers.get("Content-Length"):
+            raise EOFError("it ends in the middle of a header")
+        if page.record_type != WarcRecordType.conversion:
+            continue
+        number, length = number + 1, page.content_length
         if length > MAX_RECORD_BYTES:
             yield oversize(part.name, number)
             continue
