@@ -92,6 +92,7 @@ def user_errors() -> Iterator[None]:
     except Exception as error:
         for cause in _causes(error, set()):
             if isinstance(cause, HidetectError | OSError) and not isinstance(cause, ray.exceptions.RayError):
+                cause.__notes__ = []  # Ray Data's advice on its own settings
                 raise cause from None
         raise
 

@@ -2,9 +2,10 @@
 
 import math
 import time
+import uuid
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -98,6 +99,7 @@ def _execute(
         ray_remote_args={"max_retries": _RETRIES},
     )
     _configure(dataset.context, pool)
+    job = f"hidetect-{uuid.uuid4().hex}"
     dataset = dataset.map_batches(
         Worker,
         fn_constructor_args=(make_worker, pool.threads, ledger.out),
@@ -107,9 +109,21 @@ def _execute(
         num_cpus=pool.cpus,
         num_gpus=gpus_per_worker,
         max_task_retries=_RETRIES,
+        ray_remote_args_fn=lambda: {"name": f"{job}-{uuid.uuid4().hex}"},
     )
-    for block in dataset.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
-        yield from unpack(block)
+    try:
+        for block in dataset.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
+            yield from unpack(block)
+    finally:
+        _end_workers(job)
+
+
+def _end_workers(job: str) -> None:
+    """Ray Data leaves them to the garbage collector, and the next job would wait for their CPUs."""
+    for name in ray.util.list_named_actors():
+        if name.startswith(job):
+            with suppress(ValueError):  # it has ended meanwhile
+                ray.kill(ray.get_actor(name))
 
 
 def _configure(context: Any, pool: Pool) -> None:
