@@ -3,28 +3,34 @@
 import asyncio
 import os
 import re
+import shutil
 import signal
 import socket
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from types import SimpleNamespace
 
 import httpx2
+import psutil
 import pytest
 import ray
 from ray import serve
-from samples import machine_text, plain_text
+from upath import UPath
 
 from hidetect import Detector
 from hidetect.cluster.serve import APPLICATION, share_gpu
+from hidetect.cluster.serve_graph import bind_graph
 from hidetect.cluster.serve_settings import ServeSettings, StageSettings
 from hidetect.cluster.serve_stage import PinnedModel, call_stage
-from hidetect.detection.saved import SavedDetector
+from hidetect.detection.saved import STAGES, SavedDetector
 from hidetect.web.batching import Slice, StageError
+from hidetect.web.gate import is_loopback
+from samples import machine_text, plain_text
 from served import assert_same_answers
 
 KEY = "sesame"
@@ -44,7 +50,9 @@ def service(ray_cluster, tiny_detector):
         "coarse.replicas=2",
     ]
     environment = os.environ | {"HIDETECT_API_KEY": KEY}
-    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as process:
         try:
             url = re.fullmatch(r"Serving at (http://127\.0\.0\.1:\d+)\n", process.stdout.readline())[1]
             with httpx2.Client(
@@ -61,12 +69,12 @@ def detector(tiny_detector):
 
 
 @contextmanager
-def steady_load(client, texts):
-    """Yields the responses, which eight clients gather until the block ends."""
+def steady_load(client, texts, pause=0):
+    """Yields the responses, which a client for each text gathers until the block ends."""
     responses, done = [], threading.Event()
 
     def ask(text):
-        while not done.is_set():
+        while not done.wait(pause):
             responses.append(client.post("/v1/detect", json={"text": text}))
 
     with ThreadPoolExecutor(len(texts)) as pool:
@@ -103,6 +111,14 @@ def test_the_rest_of_the_app_works_behind_rays_proxy(service):
     assert 'route="/v1/detect",status="413"' in client.get("/metrics").text
 
 
+def test_nothing_listens_beyond_loopback(service):
+    family = psutil.Process().children(recursive=True)
+    sockets = [found for process in family if process.is_running() for found in process.net_connections()]
+    listening = {found.laddr for found in sockets if found.status == psutil.CONN_LISTEN}
+    assert ("127.0.0.1", service.port) in listening
+    assert [address for address in listening if not is_loopback(address.ip)] == []
+
+
 def test_a_stage_scores_with_the_detector_that_the_call_names(service, tiny_detector):
     saved = SavedDetector.open(tiny_detector)
     handle = serve.get_deployment_handle("coarse", APPLICATION)
@@ -122,6 +138,27 @@ def test_killing_one_of_two_replicas_loses_no_request(service):
     assert {response.status_code for response in responses} == {200}
 
 
+def test_a_swap_of_detectors_fails_and_mixes_no_request(service, detector, tmp_path, monkeypatch):
+    # With its stages crossed, any score from the wrong detector's replica would show.
+    old = detector.saved
+    for name, other in zip(STAGES, reversed(STAGES), strict=True):
+        shutil.copytree(old.folder / other, tmp_path / name)
+    crossed = {"coarse": old.stages["subdivision"], "subdivision": old.stages["coarse"]}
+    replace(old, folder=UPath(tmp_path), name="crossed", stages=crossed).write_manifest()
+    text = plain_text(1, 600)
+    expected = {
+        old.name: detector.detect([text]),
+        "crossed": Detector.load(tmp_path, threads=1).detect([text]),
+    }
+    monkeypatch.setenv("HIDETECT_API_KEY", KEY)
+    with steady_load(service.client, [text], pause=0.1) as responses:
+        serve.run(bind_graph(str(tmp_path), ServeSettings()), name=APPLICATION)
+    answers = [response.raise_for_status().json() for response in responses]
+    assert (answers[0]["model"], answers[-1]["model"]) == (old.name, "crossed")
+    for answer in answers:
+        assert_same_answers(answer["results"], expected[answer["model"]])
+
+
 def test_a_port_in_use_is_one_line(service, run_cli, tiny_detector):
     result = run_cli("serve", "--model", tiny_detector, "--port", str(service.port))
     assert (result.code, result.err.count("\n")) == (1, 1)
@@ -134,9 +171,16 @@ def test_a_cluster_that_serves_already_is_left_alone(service, run_cli, tiny_dete
     assert service.client.get("/healthz").status_code == 200
 
 
-def test_sigterm_stops_it_cleanly(service):
-    service.process.send_signal(signal.SIGTERM)
-    assert (service.process.wait(120), service.process.stdout.read()) == (0, "")
+def test_sigterm_finishes_open_requests_and_stops(service):
+    with ThreadPoolExecutor() as pool:
+        book = pool.submit(service.client.post, "/v1/detect", json={"text": plain_text(1, 50_000)})
+        while not book.done() and "hidetect_open_requests 1.0" not in service.client.get("/metrics").text:
+            time.sleep(0.05)
+        time.sleep(0.2)  # for its body to arrive
+        service.process.send_signal(signal.SIGTERM)
+    assert book.result().status_code in (200, 429)  # 429 only if its body was still on the way
+    assert service.process.communicate(timeout=120) == ("", "Loading tiny\n")
+    assert service.process.returncode == 0
     with pytest.raises(ConnectionRefusedError):
         socket.create_connection(("127.0.0.1", service.port))
 

@@ -1,7 +1,6 @@
 """`hidetect serve`."""
 
 import os
-import signal
 import socket
 import time
 from contextlib import suppress
@@ -35,8 +34,6 @@ def serve(
     from hidetect.cluster.serve import serving
 
     with suppress(KeyboardInterrupt), serving(model, settings, host, port):
-        # Set only now, because Ray sets a handler of its own as it starts.
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
         print(f"Serving at http://{f'[{host}]' if ':' in host else host}:{port}", flush=True)
         while True:
             time.sleep(3600)

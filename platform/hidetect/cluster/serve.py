@@ -1,11 +1,16 @@
 """The service for as long as one command runs."""
 
+import logging
+import os
+import signal
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
+from unittest.mock import patch
 
 from ray import serve
+from ray.serve.handle import DeploymentHandle
 
 from hidetect.cluster.launch import capacity, connected, require
 from hidetect.cluster.serve_graph import bind_graph
@@ -15,6 +20,7 @@ from hidetect.errors import HidetectError
 from hidetect.progress import console
 
 APPLICATION = "hidetect"
+_DRAIN_SECONDS = 60
 
 
 @contextmanager
@@ -22,7 +28,11 @@ def serving(model: str | None, settings: ServeSettings, host: str, port: int) ->
     """Enters once every replica is warm and the port answers. Open requests are finished on the way out."""
     saved = SavedDetector.open(model)
     saved.fetch()
-    with connected():
+    # Serve's logger prints through a handler of its own.
+    quiet = patch.object(
+        logging.getLogger("ray.serve"), "disabled", os.environ.get("HIDETECT_RAY_LOGS") != "1"
+    )
+    with connected(), quiet, _sigterm_as_interrupt():
         settings = share_gpu(settings, saved, capacity().gpus)
         _require_room(settings)
         if serve.status().proxies:
@@ -32,8 +42,11 @@ def serving(model: str | None, settings: ServeSettings, host: str, port: int) ->
             )
         console.print(f"Loading {saved.name}")
         try:
-            _deploy(bind_graph(model, settings), host, port)
-            yield
+            ingress = _deploy(bind_graph(model, settings), host, port)
+            try:
+                yield
+            finally:
+                _finish_requests(ingress)
         finally:
             serve.shutdown()
 
@@ -60,14 +73,31 @@ def _require_room(settings: ServeSettings) -> None:
     )
 
 
-def _deploy(graph: serve.Application, host: str, port: int) -> None:
+@contextmanager
+def _sigterm_as_interrupt() -> Iterator[None]:
+    """Replaces the handler that Ray sets as it starts, which prints a crash report."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
+def _finish_requests(ingress: DeploymentHandle) -> None:
+    """`serve.shutdown` alone would end the proxy and the stages under the requests that still need them."""
+    with suppress(TimeoutError):
+        ingress.broadcast("drain").results(timeout_s=_DRAIN_SECONDS, return_exceptions=True)
+        serve.delete(APPLICATION)
+
+
+def _deploy(graph: serve.Application, host: str, port: int) -> DeploymentHandle:
     try:
         serve.start(
             proxy_location="HeadOnly",
             http_options={"host": host, "port": port},
             logging_config={"enable_access_log": False},
         )
-        serve.run(graph, name=APPLICATION)
+        return serve.run(graph, name=APPLICATION)
     except RuntimeError as error:
         # Serve reports a replica's failure as the text of its traceback.
         cause = str(error).strip().splitlines()[-1].removeprefix("hidetect.errors.HidetectError: ")

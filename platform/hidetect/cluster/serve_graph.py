@@ -10,7 +10,7 @@ from ray.serve import metrics as ray_metrics
 from ray.serve.handle import DeploymentHandle
 
 from hidetect.cluster.serve_settings import ReplicaSettings, ServeSettings, StageSettings
-from hidetect.cluster.serve_stage import PinnedModel, StageReplica, call_stage
+from hidetect.cluster.serve_stage import PinnedModel, StageReplica, call_stage, keep_to_loopback
 from hidetect.detection.result import StageName
 from hidetect.detection.saved import SavedDetector
 from hidetect.web.app import create_app
@@ -54,6 +54,7 @@ class Ingress:
         coarse: DeploymentHandle,
         subdivision: DeploymentHandle,
     ) -> None:
+        keep_to_loopback()
         saved = model.open()
 
         def link(name: StageName, handle: DeploymentHandle) -> StageLink:
@@ -61,9 +62,11 @@ class Ingress:
             return StageLink(partial(call_stage, handle, model), budget)
 
         links = link("coarse", coarse), link("subdivision", subdivision)
-        self._api = create_app(
-            saved, Engine(saved.cascade, *links, settings.limits), api_key, ClusterMetrics()
-        )
+        self._engine = Engine(saved.cascade, *links, settings.limits)
+        self._api = create_app(saved, self._engine, api_key, ClusterMetrics())
+
+    async def drain(self) -> None:
+        await self._engine.admission.drain()
 
     def __serve_build_asgi_app__(self) -> FastAPI:
         return self._api

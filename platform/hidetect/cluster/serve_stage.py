@@ -6,7 +6,9 @@ from functools import lru_cache
 
 import ray
 from ray import serve
+from ray._common.tls_utils import add_port_to_grpc_server
 from ray.exceptions import RayActorError
+from ray.serve._private import replica
 from ray.serve.exceptions import DeploymentUnavailableError
 from ray.serve.handle import DeploymentHandle
 
@@ -17,6 +19,7 @@ from hidetect.models.hardware import Runtime
 from hidetect.models.stage import Scores, Stage
 from hidetect.web.batching import Slice, StageError, score_together
 from hidetect.web.engine import WARM_UP_TEXT
+from hidetect.web.gate import is_loopback
 
 _TRIES = 4
 
@@ -38,6 +41,12 @@ class PinnedModel:
         return saved
 
 
+def keep_to_loopback() -> None:
+    """After its constructor a replica opens a port on every interface, even if its node is on loopback."""
+    if is_loopback(ray.util.get_node_ip_address()):
+        replica.add_port_to_grpc_server = lambda server, _: add_port_to_grpc_server(server, "127.0.0.1:0")
+
+
 class StageReplica:
     """Every call names its model.
 
@@ -46,6 +55,7 @@ class StageReplica:
     """
 
     def __init__(self, model: PinnedModel, name: StageName, batch_tokens: int) -> None:
+        keep_to_loopback()
         self._name = name
         self._batch_tokens = batch_tokens
         assigned = ray.get_runtime_context().get_assigned_resources()

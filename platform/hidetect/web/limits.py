@@ -1,5 +1,6 @@
 """How much one ingress takes on, and the count that holds it there."""
 
+import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
@@ -35,9 +36,18 @@ class Admission:
         self._limits = limits
         self.requests = 0
         self.characters = 0
+        self._closed = False
+
+    async def drain(self) -> None:
+        """Take nothing more, and return when the work in hand is done."""
+        self._closed = True
+        while self.requests:
+            await asyncio.sleep(0.05)
 
     @contextmanager
     def hold(self, characters: int) -> Iterator[None]:
+        if self._closed:
+            raise OverloadedError("The server is stopping. Try again shortly.")
         crowded = (
             characters > SHORT_CHARACTERS and self.characters + characters > self._limits.open_characters
         )
