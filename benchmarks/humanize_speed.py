@@ -58,12 +58,10 @@ def peers(scratch: Path) -> dict[str, tuple[float | None, Callable[[float], Any]
             lambda p: word.SpellingAug(str(spellings), aug_p=p, aug_max=None, include_reverse=False),
         ),
         "add_spaces": (SPACES, lambda _: word.SplitAug(aug_min=SPACES, aug_max=SPACES)),
-        # The nearest that nlpaug has: one sentence changes places with another.
+        # The nearest that nlpaug has: one sentence changes places with its neighbour.
         "reorder": (
             None,
-            lambda _: sentence.RandomSentAug(
-                "random", aug_max=1, tokenizer=PunktSentenceTokenizer().tokenize
-            ),
+            lambda _: sentence.RandomSentAug(aug_max=1, tokenizer=PunktSentenceTokenizer().tokenize),
         ),
     }
 

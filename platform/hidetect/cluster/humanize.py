@@ -11,8 +11,8 @@ from typing import Any
 import pyarrow as pa
 
 from hidetect.cluster.launch import capacity, ceiling, connected
-from hidetect.cluster.ledger import release_output
-from hidetect.cluster.runner import CHUNK_CHARACTERS, Process, claim_output, run_sharded
+from hidetect.cluster.ledger import claimed
+from hidetect.cluster.runner import CHUNK_CHARACTERS, Process, run_sharded
 from hidetect.corpora.read import CorpusConfig, plan_corpus, read_rows
 from hidetect.corpora.row import Row
 from hidetect.corpora.table import rows_to_table
@@ -20,6 +20,7 @@ from hidetect.errors import HidetectError
 from hidetect.humanize.humanizer import HumanizeConfig, Humanizer, check_models
 from hidetect.models.hardware import Runtime
 from hidetect.storage.files import locate
+from hidetect.storage.hub import is_data_set
 from hidetect.storage.plan import Shard
 
 _ROWS_CHECKED_FIRST = 1000
@@ -48,8 +49,7 @@ def humanize_corpus(source: str, destination: str, settings: HumanizeSettings) -
     """Write what `destination` lacks. The counts are `originals` and those of `Humanizer.variants`."""
     out, identity = locate(destination), _identity(source, settings)
     read = partial(_read, settings)
-    claim_output(out, identity)
-    try:
+    with claimed(out, identity):
         shards = plan_corpus(source, settings.corpus, out)
         if not list(islice((row for shard in shards for row in read(shard)), _ROWS_CHECKED_FIRST)):
             raise HidetectError(f"{source} holds no labelled text. Check the path and corpus.labels.")
@@ -67,14 +67,12 @@ def humanize_corpus(source: str, destination: str, settings: HumanizeSettings) -
                 gpus,
                 _MODEL_CHUNK_CHARACTERS if weight_bytes else CHUNK_CHARACTERS,
             )
-    except BaseException:
-        release_output(out)
-        raise
 
 
 def _identity(source: str, settings: HumanizeSettings) -> dict[str, Any]:
     """All that decides the rows, and so must not change when a run is resumed."""
-    deciding = asdict(settings) | {"source": str(locate(source)), "methods": settings.names()}
+    place = source if is_data_set(source) else str(locate(source))
+    deciding = asdict(settings) | {"command": "humanize", "source": place, "methods": settings.names()}
     return {name: value for name, value in deciding.items() if name not in ("workers", "gpus_per_worker")}
 
 
