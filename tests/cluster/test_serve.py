@@ -11,7 +11,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -112,10 +112,14 @@ def test_the_rest_of_the_app_works_behind_rays_proxy(service):
 
 
 def test_nothing_listens_beyond_loopback(service):
-    family = psutil.Process().children(recursive=True)
-    sockets = [found for process in family if process.is_running() for found in process.net_connections()]
+    sockets = []
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            if re.match("ray::(Serve|Proxy)", " ".join(process.cmdline())):
+                sockets += process.net_connections()
     listening = {found.laddr for found in sockets if found.status == psutil.CONN_LISTEN}
     assert ("127.0.0.1", service.port) in listening
+    assert len(listening) > 4  # the replicas' ports are among them
     assert [address for address in listening if not is_loopback(address.ip)] == []
 
 

@@ -1,5 +1,4 @@
 import json
-import re
 import shlex
 from importlib.metadata import version
 from pathlib import Path
@@ -13,7 +12,9 @@ from ray.serve.schema import ServeDeploySchema
 from typer.main import get_command
 
 from hidetect.cli.main import build_app
+from hidetect.cli.overrides import load_settings
 from hidetect.cluster.serve_settings import ServeSettings
+from hidetect.training.config import TrainConfig
 from hidetect.web.gate import KEY_VARIABLE
 
 ROOT = Path(__file__).parents[2]
@@ -92,7 +93,8 @@ def test_job_runs_a_line_that_its_command_takes(command):
 
 
 def test_training_job_has_a_gpu_for_each_worker():
-    workers = int(re.search(r"workers=(\d+)", MANIFESTS["train-job"]["spec"]["entrypoint"])[1])
+    overrides = [word for word in MANIFESTS["train-job"]["spec"]["entrypoint"].split() if "=" in word]
+    workers = load_settings("train", TrainConfig, overrides).workers
     gpus = sum(
         group["replicas"]
         * int(group["template"]["spec"]["containers"][0]["resources"]["limits"].get("nvidia.com/gpu", 0))
