@@ -17,10 +17,13 @@ RAY = str(Path(sys.executable).with_name("ray"))
 START_SECONDS = 120
 # `ray start` adds a node only in multi-node mode, and that mode swaps 127.0.0.1 for the routable address.
 RAY_ON_LOOPBACK = """
-from ray._private import ray_constants, services
+import sys
+from ray._private import ray_constants, services, utils
 from ray.scripts.scripts import main
 ray_constants.ENABLE_RAY_CLUSTER = True
 services.node_ip_address_from_perspective = lambda address=None: "127.0.0.1"
+if sys.argv.pop(1) == "minimal":  # as in an install without the dashboard, which starts much sooner
+    utils.get_dashboard_dependency_error = lambda: "unused"
 main()
 """
 
@@ -79,6 +82,8 @@ def two_node_cluster(dashboard=False, cpus=(1, 1)):
         nodes = []
         for index, role in enumerate((head, [f"--address={address}"])):
             options = [
+                "full" if dashboard else "minimal",
+                "start",
                 *role,
                 f"--num-cpus={cpus[index]}",
                 f"--dashboard-agent-listen-port={agent_ports[index]}",
@@ -96,7 +101,7 @@ def _node(options, env, log):
     common = ["--block", "--object-store-memory=200000000", "--min-worker-port=0", "--max-worker-port=0"]
     with log.open("wb") as output:
         process = subprocess.Popen(
-            [sys.executable, "-c", RAY_ON_LOOPBACK, "start", *options, *common],
+            [sys.executable, "-c", RAY_ON_LOOPBACK, *options, *common],
             env={**env, "PYTHONUNBUFFERED": "1"},
             stdin=subprocess.DEVNULL,
             stdout=output,

@@ -53,6 +53,11 @@ def test_someone_elses_folder_or_file_is_refused(out):
     assert (out / "deep/thesis.txt").read_bytes() == b"mine"
 
 
+def test_a_missing_bucket_is_one_line(s3):
+    with pytest.raises(HidetectError, match=f"^Cannot write to {s3}-typo/out: .*bucket.*again.$"):
+        claim_output(locate(f"{s3}-typo/out"), {})
+
+
 def test_a_claim_without_work_leaves_nothing(out):
     with pytest.raises(KeyboardInterrupt), claimed(out, {}):
         Ledger(out, ["a"], 100)

@@ -14,7 +14,7 @@ import psutil
 import ray
 from ray._private import ray_constants, utils
 from ray._private.node import Node
-from ray._raylet import AuthenticationTokenLoader
+from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 from ray.experimental.internal_kv import _internal_kv_put
 
 from hidetect.progress import console

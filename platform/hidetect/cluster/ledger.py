@@ -13,10 +13,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from botocore.exceptions import BotoCoreError, ClientError
 from upath import UPath
 
 from hidetect.errors import HidetectError
 from hidetect.storage.files import is_local, read_json, remove_tree, write_json
+from hidetect.storage.listing import first_line
 
 PROGRESS = "_progress"
 _SETTINGS = f"{PROGRESS}/settings.json"
@@ -49,7 +51,23 @@ def chunk_file(table: str, key: str, index: int, suffix: str = "parquet") -> str
 
 def claim_output(out: UPath, settings: dict[str, Any]) -> None:
     """Make `out` this job's folder. Refuse one that holds other settings' work, or someone else's files."""
-    settings = json.loads(json.dumps(settings, default=str))
+    with store_errors(out, OSError):
+        _claim(out, json.loads(json.dumps(settings, default=str)))
+
+
+@contextmanager
+def store_errors(out: UPath, *others: type[Exception]) -> Iterator[None]:
+    """One line for a store that is down or refuses us, whether the driver or a worker met it."""
+    try:
+        yield
+    except (BotoCoreError, ClientError, *others) as error:
+        raise HidetectError(
+            f"Cannot write to {out}: {first_line(getattr(error, 'cause', error))}. "
+            "Check its address and your access, then run the same command again."
+        ) from None
+
+
+def _claim(out: UPath, settings: dict[str, Any]) -> None:
     out.fs.invalidate_cache()
     if (out / _SETTINGS).exists():
         before, now = dict(_flatten(read_json(out / _SETTINGS))), dict(_flatten(settings))
@@ -75,7 +93,8 @@ def claimed(out: UPath, settings: dict[str, Any]) -> Iterator[None]:
     """Claim `out`, and leave no trace there of a job that fails before it commits anything."""
     claim_output(out, settings)
     try:
-        yield
+        with store_errors(out):
+            yield
     except BaseException:
         with suppress(Exception):  # the store itself may be what failed
             if not _holds_work(out):

@@ -23,7 +23,8 @@ class Pool:
 
     @property
     def readers(self) -> int:
-        return max(1, self.max_workers // 2)
+        # Readers that ran far ahead of a growing pool would take the new nodes' CPUs from its workers.
+        return max(1, self.workers // 2, min(self.max_workers // 16, 16))
 
 
 def size_pool(workers: int | None, gpus_per_worker: float, most_useful: int, title: str) -> Pool:

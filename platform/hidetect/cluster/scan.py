@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from upath import UPath
 
 from hidetect.cluster.launch import ceiling, connected
-from hidetect.cluster.ledger import PROGRESS, claimed, planned_keys
+from hidetect.cluster.ledger import PROGRESS, claimed, planned_keys, store_errors
 from hidetect.cluster.pool import size_pool
 from hidetect.cluster.runner import run_sharded
 from hidetect.cluster.scan_options import ScanOptions
@@ -45,7 +45,8 @@ def scan(source: str, out: UPath, options: ScanOptions) -> dict[str, Any]:
     saved = SavedDetector.open(options.model)
     budget = saved.cascade.budget(options.fpr)
     source = source if is_data_set(source) else str(locate(source))
-    shards = _plan(source, out, options)
+    with store_errors(out):
+        shards = _plan(source, out, options)
     settings = {
         "command": "scan",
         "source": source,

@@ -1,7 +1,7 @@
 """A trial of a scan: a sample of the source, and a guess at how many records the whole holds."""
 
 import tempfile
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -14,7 +14,7 @@ from xxhash import xxh3_64_hexdigest
 from hidetect.storage.files import locate
 from hidetect.storage.read import read_records
 from hidetect.storage.records import ReadOptions, Record, Reject
-from hidetect.storage.shard import FilePart, Shard
+from hidetect.storage.shard import COMPRESSED_SUFFIXES, FilePart, Shard
 
 SAMPLE_PREFIX = "sample-"
 _SHARDS_AT_ONCE = 8
@@ -57,9 +57,11 @@ class Sample:
 def estimate_records(shards: Sequence[Shard], options: ReadOptions) -> int:
     """A document is one record. Other formats have the records per byte of a few of their files."""
     total = 0.0
-    parts = [part for shard in shards for part in shard.files]
-    for format_ in {part.format for part in parts}:
-        alike = [part for part in parts if part.format == format_]
+    kinds = defaultdict(list)
+    for shard in shards:
+        for part in shard.files:
+            kinds[part.format, part.name.lower().endswith(COMPRESSED_SUFFIXES)].append(part)
+    for (format_, _), alike in kinds.items():
         if format_ is None or alike[0].is_document:
             total += len(alike)
             continue
