@@ -4,7 +4,8 @@
 
 Both sides are set to make as many edits, and the table shows how many words each changed. Time is CPU
 time, the best of alternating rounds after a warm-up. hidetect's includes seeding each text and
-building its row. nlpaug is in the `bench` extra.
+building its row. nlpaug is in the `bench` extra. Its masked-LM augmenter is left out: it fails under
+transformers 5.
 """
 
 import argparse

@@ -54,6 +54,7 @@ def test_the_output_on_s3_is_a_corpus_of_originals_and_variants(ray_cluster, run
 
     assert run_cli("humanize", corpus, out, *overrides, "workers=2").out == result.out
     assert "seed was 0, now 1" in run_cli("humanize", corpus, out, *overrides, "seed=1").err
+    assert run_cli("audit", out).code == 0
     assert "would make again" in run_cli("humanize", out, str(tmp_path / "again"), *overrides).err
 
 

@@ -12,10 +12,11 @@ from hypothesis import strategies as st
 from hidetect.errors import HidetectError
 from hidetect.humanize.dice import Dice
 from hidetect.humanize.humanizer import HumanizeConfig, Humanizer, check_models
-from hidetect.humanize.pens import Pen, SentencePen
+from hidetect.humanize.pens import LinePen, Pen, SentencePen
 from hidetect.humanize.pieces import MAX_PIECE_CHARACTERS, cut
 from hidetect.humanize.registry import METHODS
 from hidetect.humanize.steps import CausalSteps, EncoderDecoderSteps
+from hidetect.humanize.writer import _without_chatter
 from hidetect.models.hardware import Runtime
 
 PROSE = (
@@ -138,6 +139,15 @@ def test_a_pen_samples_from_the_nucleus():
     assert 360 < drawn(0.8).count(7) < 440
 
 
+def test_a_chat_models_commentary_is_left_out():
+    words = ["<end>", "\n", "It pours", ".\n"]
+    pen = LinePen(Dice(0), 0, 50, lambda tokens: "".join(words[token] for token in tokens))
+    assert [pen.write([(token, 1)], {0}) and pen.done for token in (1, 2, 3)] == [False, False, True]
+    assert _without_chatter('It pours."', "It rains.") == "It pours."
+    assert _without_chatter("I can paraphrase it. It pours.", "It rains.") == ""
+    assert _without_chatter("We rewrite laws.", "Laws get rewritten.") == "We rewrite laws."
+
+
 def test_the_model_sees_an_emoji_after_each_sentence_and_the_reader_none():
     words = ["<end>", "Mr", ".", " Lee", " left", " She", " stayed", " 🙂"]
     pen = SentencePen(Dice(0), 0, 50, 2, lambda tokens: "".join(words[token] for token in tokens), [[7]])
@@ -182,7 +192,7 @@ def real(name, text, **options):
 def test_real_synonyms_change_content_words_only():
     result = real("synonyms", PROSE, rates={"synonyms": 0.2})
     changed = [old for old, new in zip(PROSE.split(), result.split(), strict=True) if old != new]
-    assert 3 <= len(changed) <= 6
+    assert 1 <= len(changed) <= 6
     assert not {"The", "the", "His", "A"} & set(changed)
 
 

@@ -34,7 +34,7 @@ MODEL_SETS = {
 _INSTRUCTIONS = {
     "translate_out": "translate English to French: {text}",
     "translate_back": "translate French to English: {text}",
-    "paraphrase": "Paraphrase this text. Keep its meaning and length, but use different words.\n\n{text}",
+    "paraphrase": 'Paraphrase this text. Keep its meaning and length, but use different words.\n\n"{text}"',
 }
 # Models that were trained for one task take its format, not an instruction. DIPPER's codes are
 # similarities: 60 asks for the paper's diversity of 40.
@@ -79,9 +79,9 @@ def _usual_prompt(role: str, name: str) -> str:
     return next(formats, _INSTRUCTIONS.get(role, "{text}"))
 
 
-def _check_prompt(role: str, prompt: object) -> None:
+def _check_prompt(role: str, prompt: str) -> None:
     try:
-        fields = {field for _, field, _, _ in Formatter().parse(prompt)}  # type: ignore[arg-type]
+        fields = {field for _, field, _, _ in Formatter().parse(prompt)}
     except (TypeError, ValueError):
         fields = set()
     if fields - {None, "context"} != {"text"}:

@@ -6,6 +6,7 @@ import unicodedata
 from collections import defaultdict
 from functools import cache
 from importlib.metadata import PackageNotFoundError, distribution
+from pathlib import Path
 
 from hidetect.errors import HidetectError
 
@@ -83,7 +84,7 @@ def _textblob_pairs(name: str) -> list[tuple[str, str]]:
 
 def _read(package: str, path: str) -> str:
     try:
-        return distribution(package).locate_file(path).read_text(encoding="utf-8")
+        return Path(str(distribution(package).locate_file(path))).read_text(encoding="utf-8")
     except PackageNotFoundError:
         raise HidetectError(
             f"This needs {package}. Install the 'cluster' extra: pip install \".[cluster]\""

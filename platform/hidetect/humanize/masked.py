@@ -8,6 +8,7 @@ import torch
 from hidetect.models.batching import pad, token_batches
 
 _GUESSES = 40
+_NEIGHBOURS = 15
 _BATCH_TOKENS = 4096
 _MAX_TOKENS = 512
 
@@ -17,6 +18,10 @@ Span = tuple[int, int]
 class MaskedModel:
     def __init__(self, network: Any, tokenizer: Any) -> None:
         self._network, self._tokenizer = network, tokenizer
+        vectors = network.get_input_embeddings().weight.detach().float()
+        # Centred, or the tokens that training seldom saw would be near to every rare word.
+        self._vectors = torch.nn.functional.normalize(vectors - vectors.mean(0))
+        self._neighbours: dict[str, list[int]] = {}  # no larger than the lexicon of words that get masked
 
     def guess(self, texts: Sequence[str], spans: Sequence[Sequence[Span]]) -> list[list[list[str]]]:
         """For each span of each text, likely words in its place, the nearest in meaning first."""
@@ -54,8 +59,9 @@ class MaskedModel:
 
     @torch.inference_mode()
     def _nearest_first(self, tokens: list[int], word: str) -> list[str]:
-        # Context alone would turn "heavy taxes" into "heavy rains".
-        vectors = self._network.get_input_embeddings().weight
-        meaning = vectors[self._tokenizer(f" {word}", add_special_tokens=False)["input_ids"]].mean(0)
-        order = torch.cosine_similarity(vectors[tokens], meaning[None]).argsort(descending=True)
-        return [self._tokenizer.decode([tokens[place]]).strip() for place in order.tolist()]
+        """Those among the word's neighbours. Context alone would turn "heavy taxes" into "heavy rains"."""
+        if word not in self._neighbours:
+            own = self._tokenizer(f" {word}", add_special_tokens=False)["input_ids"]
+            nearest = (self._vectors @ self._vectors[own].mean(0)).argsort(descending=True)
+            self._neighbours[word] = nearest[:_NEIGHBOURS].tolist()
+        return [self._tokenizer.decode([near]).strip() for near in self._neighbours[word] if near in tokens]

@@ -1,5 +1,6 @@
 """Methods that rewrite or rearrange a whole text."""
 
+import re
 from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
@@ -42,9 +43,18 @@ def paragraph_breaks(text: str, dice: Dice, share: float) -> str:
 
 
 def paraphrase(drafts: Sequence[Draft], model: "Writer") -> list[str]:
-    return rewrite_pieces(
-        drafts, _PARAPHRASED_SENTENCES, every, partial(model.rewrite, top_p=_PARAPHRASE_TOP_P)
-    )
+    def reword(pieces: list[Piece]) -> list[str]:
+        answers = model.rewrite(pieces, _PARAPHRASE_TOP_P)
+        # Small models sometimes wander off, and then the answer shares no word with its text.
+        return [
+            new if _stems(new) & _stems(old.text) else "" for new, old in zip(answers, pieces, strict=True)
+        ]
+
+    return rewrite_pieces(drafts, _PARAPHRASED_SENTENCES, every, reword)
+
+
+def _stems(text: str) -> set[str]:
+    return set(re.findall(r"\b[a-z]{5}", text.lower()))
 
 
 def backtranslate(drafts: Sequence[Draft], out: "Writer", back: "Writer") -> list[str]:

@@ -41,6 +41,20 @@ class Pen:
         return next(token for (token, _), total in zip(choices, sums, strict=True) if total >= point)
 
 
+class LinePen(Pen):
+    """Stops at the end of a line. A piece is one line, so what a chat model adds below is commentary."""
+
+    def __init__(self, dice: Dice, top_p: float, limit: int, decode: Callable[[list[int]], str]) -> None:
+        super().__init__(dice, top_p, limit)
+        self._decode = decode
+
+    def write(self, choices: Choices, stops: set[int]) -> int:
+        token = super().write(choices, stops)
+        if "\n" in self._decode([token]) and self._decode(self.written).strip():
+            self.done = True
+        return token
+
+
 class SentencePen(Pen):
     """Writes exactly so many sentences, and dictates one of `inserts` after each."""
 

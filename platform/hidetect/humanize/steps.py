@@ -8,6 +8,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 class _Steps:
     _inputs: torch.Tensor  # the tokens that the model has yet to read
+    _mask: torch.Tensor  # of the prompts, and for a causal model of what it has written too
     _lengths: list[int]  # of each row, in the positions of the model that writes
 
     def __init__(self, network: Any) -> None:
@@ -36,7 +37,7 @@ class _Steps:
     def _pad(self, prompts: list[list[int]], side: str) -> torch.Tensor:
         """The padded prompts. Their mask is kept, so the padding's value does not matter."""
         padded = pad_sequence([self._tensor(ids) for ids in prompts], True, -1, side)
-        self._mask: torch.Tensor = (padded >= 0).long()
+        self._mask = (padded >= 0).long()
         return padded.clamp(min=0)
 
 

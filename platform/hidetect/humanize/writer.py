@@ -7,7 +7,7 @@ from typing import Any
 import regex
 import torch
 
-from hidetect.humanize.pens import Pen, SentencePen
+from hidetect.humanize.pens import LinePen, Pen, SentencePen
 from hidetect.humanize.pieces import Piece
 from hidetect.humanize.steps import CausalSteps, EncoderDecoderSteps
 from hidetect.models.batching import token_batches
@@ -16,6 +16,11 @@ _TOP_K = 40
 _BATCH_TOKENS = {"cpu": 4096, "cuda": 32768}
 _MAX_PROMPT_TOKENS = 512
 _SENTENCE_TOKENS = 80
+# Said for a chat model, so that it has no preamble left to write and does not start a list.
+_CHAT_PREAMBLE = 'Here is the new text:\n\n"'
+_CHATTER = regex.compile(
+    r"paraphras|rephras|rewrit|reword|(original|new) (text|sentence)|:$", regex.IGNORECASE
+)
 _EMOJI = "😀😊🙂🤔👍🎉✨🌟💡📚"
 _PART_OF_AN_EMOJI = regex.compile(r"[\p{Extended_Pictographic}\ufe0f\ufffd]")
 
@@ -35,8 +40,12 @@ class Writer:
         prompts = [self._ask(piece) for piece in pieces]
         # An answer of more than twice the length has run away, and an empty text needs none.
         lengths = (len(self._tokens(piece.text)) for piece in pieces)
-        pens = [Pen(piece.dice, top_p, n and 2 * n + 16) for piece, n in zip(pieces, lengths, strict=True)]
-        return self._write(prompts, pens, self._special_ids)
+        pens = [
+            LinePen(piece.dice, top_p, length and 2 * length + 16, self._decode)
+            for piece, length in zip(pieces, lengths, strict=True)
+        ]
+        answers = self._write(prompts, pens, self._special_ids)
+        return [_without_chatter(answer, piece.text) for answer, piece in zip(answers, pieces, strict=True)]
 
     def refill(self, pieces: Sequence[Piece], top_p: float) -> list[str]:
         """Each sentence written anew from its neighbours and its opening words."""
@@ -82,9 +91,10 @@ class Writer:
         if self._network.config.is_encoder_decoder or not self._tokenizer.chat_template:
             return self._tokenizer(prompt)["input_ids"]
         chat = [{"role": "user", "content": prompt}]
-        return self._tokenizer.apply_chat_template(
-            chat, add_generation_prompt=True, return_dict=False, enable_thinking=False
+        opening = self._tokenizer.apply_chat_template(
+            chat, add_generation_prompt=True, tokenize=False, enable_thinking=False
         )
+        return self._tokens(opening + _CHAT_PREAMBLE)
 
     def _plain(self, text: str) -> str:
         """Without the spellings of special tokens, which would steer the model."""
@@ -128,3 +138,11 @@ class Writer:
                 return
             pens = [pens[row] for row in going]
             steps.advance(going, [tokens[row] for row in going])
+
+
+def _without_chatter(answer: str, text: str) -> str:
+    """Talk about the task would give a variant away, so an answer that holds any is dropped."""
+    if _CHATTER.search(answer) and not _CHATTER.search(text):
+        return ""
+    # The quotation mark that closes the preamble's.
+    return answer.removesuffix('"') if (answer + text).count('"') % 2 else answer
