@@ -108,12 +108,12 @@ def test_a_messy_dump_is_scanned_as_detect_would(scan, ray_cluster, tiny_detecto
 
 def test_on_s3_a_rerun_follows_the_source(scan, ray_cluster, s3):
     dump, out = locate(f"{s3}/dump"), locate(f"{s3}/out")
-    files = {f"{n:03}.jsonl": records(f"f{n}-", 1) for n in range(70)}
+    files = {f"{n:03}.jsonl": records(f"f{n}-", 1) for n in range(120)}  # more than one group
     for name, rows in files.items():
         write_bytes(dump / name, lines(rows))
 
     trial = scan(dump, out, "--limit", 7)
-    assert "holds about 70 records" in trial.out, trial.err
+    assert "holds about 120 records" in trial.out, trial.err
     assert len(table(out / "results")) == 7
 
     assert scan(dump, out).code == 0
@@ -128,7 +128,7 @@ def test_on_s3_a_rerun_follows_the_source(scan, ray_cluster, s3):
     assert scan(dump, out, "--workers", 1).code == 0
     assert ids(table(out / "results")) == ids(row for rows in files.values() for row in rows)
     assert before & {path.name for path in list_files(out / "results")}
-    assert read_json(out / "summary.json")["read"] == 73
+    assert read_json(out / "summary.json")["read"] == 123
 
 
 def test_rejecting_most_of_the_input_is_a_failure(scan, ray_cluster, tmp_path):
