@@ -59,7 +59,9 @@ def test_the_output_on_s3_is_a_corpus_of_originals_and_variants(ray_cluster, run
 
 
 def test_a_model_runs_in_the_workers(ray_cluster, run_cli, tmp_path):
-    corpus, out = write_corpus(tmp_path, labelled_rows(4)), tmp_path / "out"
+    text = "The old farmer opened the big gate. Several horses crossed the wide field near the village. "
+    rows = [row | {"text": text * 4} for row in labelled_rows(4)]
+    corpus, out = write_corpus(tmp_path, rows), tmp_path / "out"
     result = run_cli("humanize", corpus, str(out), "methods=synonyms", "model_set=small", "--json")
     assert json.loads(result.out) == {"originals": 4, "made/synonyms": 2}
     assert by_id(read_corpus(out)) == expected(corpus, methods="synonyms", model_set="small")
