@@ -34,7 +34,7 @@ def test_shares_and_counts(write):
     assert [found.counts[split, "ai"] for split in SPLITS] == [65, 10, 15, 10]
     assert found.words["test", "human"] == 30
     assert found.sources["test", "a", "ai"] == 10
-    assert found.humanized == 5
+    assert found.humanized["ai"] == 5
 
 
 def test_a_tiny_corpus_has_both_classes_in_every_split(write):

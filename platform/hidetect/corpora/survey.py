@@ -24,7 +24,7 @@ class Survey:
     counts: Counter[tuple[str, str]]  # rows by split and label
     words: Counter[tuple[str, str]]
     sources: Counter[tuple[str, str, str]]  # rows by split, source and label
-    humanized: int  # AI rows that have a method
+    humanized: Counter[str]  # rows that have a method, by label
     fingerprint: str  # of the rows and their splits, not of paths or times
     splitter: Splitter
 
@@ -33,7 +33,7 @@ def survey(shards: Sequence[Shard], corpus_config: CorpusConfig, split_config: S
     groups, texts, words, sources = array("Q"), array("Q"), array("I"), array("I")
     labels, stated = array("b"), array("b")
     source_numbers: dict[str, int] = {}
-    content, humanized = xxh3_128(), 0
+    content, humanized = xxh3_128(), Counter[str]()
     for row in all_rows(shards, corpus_config):
         text = canonical(row.text)
         groups.append(hash_of(row.group))
@@ -42,7 +42,7 @@ def survey(shards: Sequence[Shard], corpus_config: CorpusConfig, split_config: S
         sources.append(source_numbers.setdefault(row.source or "", len(source_numbers)))
         labels.append(row.label == "ai")
         stated.append(SPLITS.index(row.split) if row.split else UNSTATED)
-        humanized += row.label == "ai" and row.method is not None
+        humanized[row.label] += row.method is not None
         content.update(f"{row.label}\0{row.method}\0{row.level}\0{row.domain}\0{row.text}\0".encode())
 
     names = list(source_numbers)

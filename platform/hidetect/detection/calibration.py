@@ -14,6 +14,7 @@ from hidetect.errors import HidetectError
 
 DEFAULT_BUDGET = 0.01
 LOOSEST_BUDGET = 0.2
+TIGHTEST_BUDGET = 1e-9
 LENGTH_EDGES = (80, 160, 400)  # in words; short texts score more erratically than long ones
 _ROUNDING = 1e-9
 
@@ -56,7 +57,10 @@ class Calibration:
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Calibration":
-        tails = {"overall": Tail(**saved["overall"]), "by_length": [Tail(**tail) for tail in saved["by_length"]]}
+        tails = {
+            "overall": Tail(**saved["overall"]),
+            "by_length": [Tail(**tail) for tail in saved["by_length"]],
+        }
         return cls(**saved | tails)
 
     @property
@@ -67,8 +71,10 @@ class Calibration:
         """The budget in force: the one asked for, or else the default as far as the calibration supports it."""
         if fpr is None:
             return max(self.wanted, self.tightest) if self.overall.texts else self.wanted
-        if not 0 < fpr <= LOOSEST_BUDGET:
-            raise HidetectError(f"fpr is a share above 0 and up to {LOOSEST_BUDGET}, such as 0.01. Got {fpr}.")
+        if not TIGHTEST_BUDGET <= fpr <= LOOSEST_BUDGET:
+            raise HidetectError(
+                f"fpr is a share above 0 and up to {LOOSEST_BUDGET}, such as 0.01. Got {fpr}."
+            )
         if self.overall.texts < texts_needed(fpr, self.margin):
             raise HidetectError(
                 f"fpr {fpr:g} needs {texts_needed(fpr, self.margin):,} human calibration texts, and this detector "

@@ -8,7 +8,9 @@ results = cascade.conclude(batch, coarse, subdivision, ids, fpr)
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from math import exp
+from functools import cached_property
+from itertools import accumulate
+from math import exp, inf
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,7 +30,15 @@ _MOSTLY_AI = 0.8
 class Batch:
     documents: list[Document]
     windows: list[str]  # of all the documents, in order
-    eligible: NDArray[np.bool_]  # windows that are worth the second stage
+
+    @cached_property
+    def judged(self) -> list[list[int]]:
+        """For each document, where the windows that its score rests on lie in the batch."""
+        firsts = accumulate((len(document.bounds) - 1 for document in self.documents), initial=0)
+        return [
+            [first + index for index in document.judged]
+            for document, first in zip(self.documents, firsts, strict=False)
+        ]
 
 
 @dataclass(frozen=True)
@@ -43,24 +53,26 @@ class Cascade:
     def prepare(self, texts: Sequence[str]) -> Batch:
         documents: list[Document] = []
         windows: list[str] = []
-        eligible: list[int] = []
         for text in texts:
             if len(text) > MAX_CHARACTERS:
                 raise HidetectError(
                     f"A text has {len(text):,} characters, and the limit is {MAX_CHARACTERS:,}. Split it."
                 )
             document, own = self.reading.read(text)
-            if document.reason in (None, "too_short"):
-                eligible += [len(windows) + index for index in document.judged]
             documents.append(document)
             windows += own
-        mask = np.zeros(len(windows), dtype=bool)
-        mask[eligible] = True
-        return Batch(documents, windows, mask)
+        return Batch(documents, windows)
 
     def route(self, batch: Batch, coarse: Scores) -> NDArray[np.intp]:
         """The windows that the coarse stage passes on."""
-        return np.flatnonzero(self.fusion.needs_subdivision(coarse) & batch.eligible)
+        prose = [
+            window
+            for document, judged in zip(batch.documents, batch.judged, strict=True)
+            if document.reason in (None, "too_short")
+            for window in judged
+        ]
+        windows = np.array(prose, dtype=np.intp)
+        return windows[self.fusion.needs_subdivision(coarse[windows])]
 
     def weigh(
         self, batch: Batch, coarse: Scores, subdivision: Scores
@@ -69,13 +81,14 @@ class Cascade:
         routed = self.route(batch, coarse)
         scores = self.fusion.window_scores(coarse, routed, subdivision)
         was_routed = set(routed.tolist())
-        first = 0
-        for document in batch.documents:
-            judged = [first + index for index in document.judged]
+        for document, judged in zip(batch.documents, batch.judged, strict=True):
             own = scores[judged]
             stage: StageName = "coarse" if was_routed.isdisjoint(judged) else "subdivision"
             yield document, self.fusion.evidence(own, len(own)), own, stage
-            first += len(document.bounds) - 1
+
+    def threshold(self, document: Document, budget: float) -> float:
+        """The logit over which this document is flagged."""
+        return inf if document.reason else self.calibration.threshold(budget, document.words)
 
     def conclude(
         self, batch: Batch, coarse: Scores, subdivision: Scores, ids: Sequence[str], fpr: float | None
@@ -85,10 +98,10 @@ class Cascade:
         for id_, (document, logit, scores, stage) in zip(
             ids, self.weigh(batch, coarse, subdivision), strict=True
         ):
-            threshold = self.calibration.threshold(budget, document.words)
+            threshold = self.threshold(document, budget)
             verdict: Verdict = "unknown" if document.reason else "human"
             spans, fraction = [], 0.0
-            if verdict == "human" and logit > threshold:
+            if logit > threshold:
                 spans = self._spans(document, scores, threshold)
                 fraction = sum(span.end - span.start for span in spans) / len(document.text.strip())
                 verdict = "ai" if fraction >= _MOSTLY_AI else "mixed"

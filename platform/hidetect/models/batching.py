@@ -5,22 +5,26 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-# A batch is closed early rather than pad a row by more than this share.
-_MOST_PADDING = 0.2
 
+def token_batches(
+    lengths: Sequence[int] | NDArray[np.integer], budget: int, multiple: int = 1, most_padding: float = 0.2
+) -> list[NDArray[np.intp]]:
+    """Row indices, longest first, cut so that rows times the longest row stays within the budget.
 
-def token_batches(lengths: Sequence[int] | NDArray[np.integer], budget: int) -> list[NDArray[np.intp]]:
-    """Row indices, longest first, cut so that rows times the longest row stays within the budget."""
+    A batch is closed early rather than pad a row by more than `most_padding` of its width.
+    All but the last hold a multiple of `multiple` rows, and no batch is empty, whatever the budget.
+    """
     sizes = np.asarray(lengths, dtype=np.int64)
     order = np.argsort(-sizes, kind="stable")
     batches = []
     start = 0
     while start < len(order):
         longest = max(1, int(sizes[order[start]]))
-        batch = order[start : start + max(1, budget // longest)]
-        batch = batch[: max(1, int((sizes[batch] >= (1 - _MOST_PADDING) * longest).sum()))]
-        batches.append(batch)
-        start += len(batch)
+        candidates = order[start : start + budget // longest]
+        alike = int((sizes[candidates] >= (1 - most_padding) * longest).sum())
+        count = max(multiple, alike - alike % multiple)
+        batches.append(order[start : start + count])
+        start += count
     return batches
 
 

@@ -17,12 +17,23 @@ Scores = NDArray[np.float64]
 KINDS = {
     "ngram": ("hidetect.models.ngram", "NgramStage"),
     "encoder": ("hidetect.models.encoder", "EncoderStage"),
+    "absent": ("hidetect.models.stage", "AbsentStage"),
 }
 
 
 class Stage(Protocol):
     def score(self, windows: Sequence[str]) -> Scores:
         """A logit for each window, higher for AI, that does not depend on the other windows."""
+
+
+class AbsentStage:
+    """In a detector of one stage, the other: it has no opinion."""
+
+    def __init__(self, folder: Path, runtime: Runtime) -> None:
+        pass
+
+    def score(self, windows: Sequence[str]) -> Scores:
+        return np.zeros(len(windows))
 
 
 def load_stage(kind: str, folder: Path, runtime: Runtime) -> Stage:

@@ -2,13 +2,18 @@
 
 import json
 import os
+import shutil
+import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
+import xxhash
 from upath import UPath
+
+_BLOCK_BYTES = 1 << 20
 
 
 def locate(location: str | os.PathLike[str] | UPath) -> UPath:
@@ -71,3 +76,38 @@ def remove_tree(folder: UPath) -> None:
     folder.fs.invalidate_cache()
     with suppress(FileNotFoundError):
         folder.fs.rm(folder.path, recursive=True)
+
+
+def copy_tree(source: UPath, target: UPath) -> None:
+    for file in list_files(source):
+        with file.open("rb") as reader, atomic_writer(target / file.relative_to(source)) as writer:
+            shutil.copyfileobj(reader, writer, _BLOCK_BYTES)
+
+
+def local_copy(folder: UPath, copy: Path) -> Path:
+    """The folder itself where it is local. Otherwise `copy`, which is downloaded whole unless it exists."""
+    if is_local(folder):
+        return Path(folder.path)
+    if not copy.exists():
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=copy.parent) as scratch:
+            draft = Path(scratch, "draft")
+            draft.mkdir()
+            copy_tree(folder, UPath(draft))
+            try:
+                draft.rename(copy)
+            except OSError:
+                if not copy.exists():  # or else another process finished the same download first
+                    raise
+    return copy
+
+
+def folder_digest(folder: Path) -> str:
+    """A hash of the names and contents of a folder's files, hidden ones aside."""
+    digest = xxhash.xxh3_128()
+    for path in sorted(folder.glob("[!.]*")):
+        digest.update(f"{path.name}\0".encode())
+        with path.open("rb") as file:
+            while block := file.read(_BLOCK_BYTES):
+                digest.update(block)
+    return digest.hexdigest()

@@ -1,0 +1,2 @@
+# @package deepspeed
+precision: fp32

@@ -1,0 +1,77 @@
+"""`hidetect detect`."""
+
+import json
+import sys
+from collections.abc import Iterator
+from itertools import islice
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from hidetect.cli.options import Fpr, IdField, Model, TextField
+
+if TYPE_CHECKING:
+    from hidetect.storage.records import ReadOptions, Record, Reject
+
+_RECORDS_AT_ONCE = 128
+
+
+def detect(
+    files: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="FILE...",
+            help="Documents, tables of texts, folders or URLs; - for one text on standard input.",
+        ),
+    ],
+    model: Model = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON result a line.")] = False,
+    fpr: Fpr = None,
+    text_field: TextField = None,
+    id_field: IdField = None,
+) -> None:
+    """Say whether each text was written by AI, and show the passages."""
+    from hidetect.detection.detector import Detector
+    from hidetect.storage.records import ReadOptions, Record
+
+    detector = Detector.load(model)
+    budget = detector.saved.cascade.budget(fpr)
+    items = _read(files, ReadOptions(text_field, id_field))
+    unread = flagged = 0
+    while chunk := list(islice(items, _RECORDS_AT_ONCE)):
+        records = [item for item in chunk if isinstance(item, Record)]
+        for item in chunk:
+            if not isinstance(item, Record):
+                print(f"hidetect: {item.source}:{item.position}: {item.detail}", file=sys.stderr)
+                unread += 1
+        results = detector.detect([record.text for record in records], [record.id for record in records], fpr)
+        for record, result in zip(records, results, strict=True):
+            if as_json:
+                print(json.dumps(result.to_dict()))
+            else:
+                from hidetect.cli.verdicts import show_result
+
+                show_result(result, record.text)
+                flagged += result.flagged
+    if flagged:
+        from hidetect.cli.verdicts import show_caution
+
+        show_caution(budget if detector.saved.cascade.calibration.overall.texts else None)
+    if unread:
+        raise typer.Exit(1)
+
+
+def _read(files: list[str], options: "ReadOptions") -> Iterator["Record | Reject"]:
+    """Every source is checked before the first is read."""
+    from hidetect.storage.plan import plan_shards
+    from hidetect.storage.read import check_fields, read_document, read_records
+    from hidetect.storage.records import MAX_RECORD_BYTES, Record
+
+    plans = {name: plan_shards(name) for name in files if name != "-"}
+    for shards in plans.values():
+        check_fields(shards, options)
+    for name in files:
+        if name == "-":
+            yield Record("-", read_document(sys.stdin.buffer.read(MAX_RECORD_BYTES + 1), "stdin.txt"), "-", 1)
+        for shard in plans.get(name, ()):
+            yield from read_records(shard, options)

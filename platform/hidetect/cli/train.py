@@ -1,0 +1,87 @@
+"""`hidetect train`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from hidetect.cli.options import Corpus, Overrides
+from hidetect.errors import require_extra
+
+if TYPE_CHECKING:
+    from hidetect.detection.saved import SavedDetector
+
+_FIGURES = {
+    "human_texts": "Human texts",
+    "ai_texts": "AI texts",
+    "accuracy": "Accuracy",
+    "recall": "Recall (macro)",
+    "f1": "F1 (macro)",
+    "auroc": "AUROC",
+    "fpr_at_95_tpr": "FPR at 95% TPR",
+    "aupr": "AUPR",
+    "tpr_at_1_fpr": "TPR at 1% FPR",
+    "human_flagged": "Human texts flagged",
+}
+
+
+def train(
+    corpus: Corpus,
+    out: Annotated[str, typer.Argument(metavar="OUT", help="A new folder or s3:// URL for the detector.")],
+    overrides: Overrides = None,
+) -> None:
+    """Train a detector on labelled texts. The same command again resumes.
+
+    \b
+    The main settings (docs/train.md has them all):
+      preset=laptop|gpu|paper      Default: gpu where the cluster has one, else laptop.
+      encoder=NAME                 A Hugging Face encoder, or a folder.
+      workers=N                    Processes that share each batch; one GPU each, if any.
+      subdivision.batch=N          The batch over all workers. Also .epochs and .lr.
+      deepspeed=zero0|...|zero3    With precision=auto|bf16|fp32.
+      lora=RANK|null               Adapters, or full fine-tuning.
+      init=MODEL                   Fine-tune a saved detector.
+      only=coarse|subdivision      Train one stage.
+      corpus.labels.X=human|ai|skip   corpus.columns.text=NAME   corpus.limit=N
+    """
+    require_extra("train", "ray", "deepspeed", "peft", "sklearn", "tensorboard")
+    from hidetect.cli.overrides import load_settings
+    from hidetect.corpora.read import plan_corpus
+    from hidetect.corpora.survey import survey
+    from hidetect.storage.files import locate
+    from hidetect.training.config import TrainConfig
+    from hidetect.training.thinning import check_classes
+
+    overrides = overrides or []
+    config, folder = load_settings("train", TrainConfig, overrides), locate(out)
+    shards = plan_corpus(corpus, config.corpus, exclude=folder)
+    surveyed = survey(shards, config.corpus, config.splits)
+    check_classes(surveyed)
+
+    from hidetect.cluster import train as job
+
+    with job.gpu_in_reach(config) as gpu:
+        if gpu and not any(override.startswith("preset=") for override in overrides):
+            config = load_settings("train", TrainConfig, ["preset=gpu", *overrides])
+        if config.init is not None:
+            config.init = str(locate(config.init))
+        saved = job.train(shards, surveyed, folder, config)
+    _show(saved, out)
+
+
+def _show(saved: "SavedDetector", out: str) -> None:
+    from hidetect.cli.calibrate import describe_budget
+
+    if tasks := saved.held_out.get("tasks"):
+        print(f"\n{'Held-out test split':<22}{'untouched':>12}{'with humanized':>17}")
+        for key, title in _FIGURES.items():
+            untouched, humanized = (_format(tasks[task].get(key)) for task in ("untouched", "with_humanized"))
+            print(f"{title:<22}{untouched:>12}{humanized:>17}")
+        print(f"\n{saved.held_out['routed_share']:.0%} of its passages needed the subdivision stage.")
+    else:
+        print("There are no held-out figures: the test split lacks a class.")
+    print(describe_budget(saved.cascade.calibration))
+    print(f"Saved. Try: hidetect detect FILE --model {out}")
+
+
+def _format(figure: float | None) -> str:
+    return "-" if figure is None else f"{figure:,}" if isinstance(figure, int) else f"{figure:.4f}"

@@ -1,0 +1,180 @@
+"""`hidetect train`: prepare, train the coarse stage, route, train the subdivision stage, calibrate.
+
+Each step commits its result to the workspace, so a second run skips what the first one finished.
+"""
+
+import os
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import ray
+from upath import UPath
+
+from hidetect.cluster.launch import connected, user_errors
+from hidetect.cluster.ledger import claim_output, release_output
+from hidetect.cluster.runner import CHUNK_CHARACTERS, Process, run_sharded
+from hidetect.cluster.train_encoder import Crew, train_on_cluster
+from hidetect.corpora.survey import Survey
+from hidetect.detection.calibration import Calibration
+from hidetect.detection.cascade import Cascade
+from hidetect.detection.detector import Detector
+from hidetect.detection.fusion import Fusion
+from hidetect.detection.saved import MANIFEST, STAGES, SavedDetector
+from hidetect.errors import HidetectError
+from hidetect.models.hardware import Runtime
+from hidetect.progress import progress
+from hidetect.storage.files import remove_tree
+from hidetect.storage.shard import Shard
+from hidetect.training.config import TrainConfig
+from hidetect.training.examples import ExampleIndex
+from hidetect.training.preflight import Plan, plan_run
+from hidetect.training.preparation import Preparer, read_families
+from hidetect.training.routing import Router, TableFile, fit_exits
+from hidetect.training.stages import train_ngram
+from hidetect.training.workspace import Workspace
+
+# An encoder on a CPU takes seconds over this much text.
+_ENCODER_CHUNK_CHARACTERS = 100_000
+
+
+@contextmanager
+def gpu_in_reach(config: TrainConfig) -> Iterator[bool]:
+    """Whether the run will have a GPU. A cluster is joined to find out, and stays so; none is started."""
+    if os.environ.get("RAY_ADDRESS", "local") in ("", "local"):
+        yield config.device != "cpu" and Runtime().uses_gpu()
+        return
+    with connected():
+        yield Crew.hire(config).gpu
+
+
+def train(shards: Sequence[Shard], survey: Survey, out: UPath, config: TrainConfig) -> SavedDetector:
+    made_by: dict[str, Any] = {"settings": config.recipe(), "corpus_fingerprint": survey.fingerprint}
+    if config.init is not None:
+        made_by["init_fingerprint"] = SavedDetector.open(config.init).fingerprint
+    claim_output(out, {key: value for key, value in made_by.items() if key != "settings"} | config.recipe())
+    workspace = Workspace(out)
+    try:
+        if not (out / MANIFEST).exists():
+            plan = plan_run(survey, config)
+            with connected():
+                _Run(workspace, config, Crew.hire(config).gpu).complete(shards, survey, plan, made_by)
+    except BaseException:
+        release_output(out)
+        raise
+    remove_tree(workspace.work)
+    return SavedDetector.open(str(out))
+
+
+class _Run:
+    def __init__(self, workspace: Workspace, config: TrainConfig, gpu: bool) -> None:
+        self._workspace, self._config, self._gpu = workspace, config, gpu
+
+    def complete(self, shards: Sequence[Shard], survey: Survey, plan: Plan, made_by: dict[str, Any]) -> None:
+        from hidetect.training.finishing import finish
+
+        workspace, config = self._workspace, self._config
+        self._prepare(shards, survey, plan)
+        self._train("coarse", Fusion())
+        exits = self._route()
+        self._train("subdivision", exits)
+        stages = {name: workspace.stage(name) for name in STAGES}
+        cascade = Cascade(config.reading, exits, Calibration())
+        draft = SavedDetector(workspace.out, config.name or workspace.out.name, cascade, stages, made_by, {})
+        self._score(draft)
+        cascade, held_out = finish(cascade, workspace.tables("scored", "documents"), config)
+        replace(draft, cascade=cascade, held_out=held_out).write_manifest()
+
+    def _prepare(self, shards: Sequence[Shard], survey: Survey, plan: Plan) -> None:
+        config = self._config
+        with_models = bool(plan.humanize and config.humanize.checkpoints())
+        counts = run_sharded(
+            shards,
+            partial(read_families, config=config.corpus),
+            partial(Preparer, config, survey.splitter, plan.rates, plan.humanize, plan.tokenizer),
+            self._workspace.work / "prepared",
+            {},
+            "Humanizing and tokenising",
+            gpus_per_worker=int(self._gpu and with_models),
+            chunk_characters=_ENCODER_CHUNK_CHARACTERS if with_models else CHUNK_CHARACTERS,
+        )
+        for part in ("train/human", "train/ai", "valid/human", "valid/ai"):
+            if not counts[part]:
+                remove_tree(self._workspace.work)
+                raise HidetectError(
+                    f"No English prose is left in {part}. Check the corpus, and the data.* settings."
+                )
+
+    def _train(self, name: str, exits: Fusion) -> None:
+        workspace, config = self._workspace, self._config
+        if workspace.finished(name):
+            return
+        if not config.trains(name):
+            self._adopt(name)
+        elif config.stage(name).kind == "ngram":
+            with progress("Fitting the coarse stage", None):
+                _on_a_worker(train_ngram, workspace, config)
+        else:
+            train_on_cluster(workspace, config, name, exits)
+
+    def _adopt(self, name: str) -> None:
+        """A stage that this run does not train is init's, or absent."""
+        if self._config.init is None:
+            with tempfile.TemporaryDirectory() as empty:
+                self._workspace.finish(name, "absent", Path(empty))
+            return
+        start = SavedDetector.open(self._config.init)
+        stage = start.stages["coarse" if name == "coarse" else "subdivision"]
+        self._workspace.finish(name, stage.kind, stage.fetch(start.folder / name))
+
+    def _route(self) -> Fusion:
+        workspace, config = self._workspace, self._config
+        if not config.trains("subdivision"):
+            self._train("subdivision", Fusion())
+            if workspace.stage("subdivision").kind == "absent":
+                return Fusion(human_exit=0.0, ai_exit=0.0)
+        kind = workspace.stage("coarse").kind
+        if kind == "absent":
+            return Fusion(human_exit=None, ai_exit=None)
+        self._pass("examples", "routed", "Routing", kind == "encoder", partial(Router, workspace, config))
+        return _on_a_worker(_fit_exits, workspace, config)
+
+    def _score(self, draft: SavedDetector) -> None:
+        self._pass("documents", "scored", "Scoring held-out texts", True, partial(_document_scorer, draft))
+
+    def _pass(
+        self, table: str, step: str, title: str, encoder: bool, make: Callable[[Runtime], Process]
+    ) -> None:
+        """Run a stage over one of the prepared tables."""
+        device = "cuda" if self._gpu and encoder else "cpu"
+        run_sharded(
+            [TableFile.of(path) for path in self._workspace.tables("prepared", table)],
+            TableFile.slices,
+            lambda threads: make(Runtime(device, threads)),
+            self._workspace.work / step,
+            {},
+            title,
+            workers=self._config.workers if encoder else None,
+            gpus_per_worker=int(device == "cuda"),
+            chunk_characters=_ENCODER_CHUNK_CHARACTERS if encoder and device == "cpu" else CHUNK_CHARACTERS,
+        )
+
+
+def _fit_exits(workspace: Workspace, config: TrainConfig) -> Fusion:
+    return fit_exits(ExampleIndex.read(workspace.tables("routed", "examples")), config.routing)
+
+
+def _document_scorer(draft: SavedDetector, runtime: Runtime) -> Process:
+    from hidetect.training.finishing import score_documents
+
+    return partial(score_documents, Detector(draft, runtime))
+
+
+def _on_a_worker(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Keep what grows with the corpus off the driver. The worker then exits, which frees its memory."""
+    with user_errors():
+        return ray.get(ray.remote(max_calls=1)(function).remote(*arguments))

@@ -1,0 +1,170 @@
+"""A saved detector: a folder, local or in an object store, with a manifest and a folder for each stage."""
+
+import json
+import os
+import tempfile
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import xxhash
+from upath import UPath
+
+from hidetect.detection.calibration import Calibration
+from hidetect.detection.cascade import Cascade
+from hidetect.detection.fusion import Fusion
+from hidetect.detection.reading import Reading
+from hidetect.detection.result import StageName
+from hidetect.errors import HidetectError
+from hidetect.models.encoder import EncoderSpec
+from hidetect.models.hardware import Runtime
+from hidetect.models.hub import cache_folder, resolve
+from hidetect.models.stage import Stage, load_stage
+from hidetect.storage.files import copy_tree, folder_digest, local_copy, locate, read_json, write_json
+
+FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+STAGES: tuple[StageName, ...] = ("coarse", "subdivision")
+BUILT_IN = Path(__file__).parent.parent / "built_in"
+
+
+@dataclass(frozen=True)
+class SavedStage:
+    """What the manifest says of a stage."""
+
+    kind: str
+    digest: str  # of its files
+    base: str | None = None  # the hub model that it rests on, and its commit
+    revision: str | None = None
+
+    @classmethod
+    def of(cls, kind: str, folder: Path) -> "SavedStage":
+        if kind != "encoder":
+            return cls(kind, folder_digest(folder))
+        spec = EncoderSpec.read(folder)
+        return cls(kind, folder_digest(folder), spec.base, spec.revision)
+
+    def fetch(self, folder: UPath) -> Path:
+        """Its files on this machine, checked."""
+        local = local_copy(folder, cache_folder() / "stages" / self.digest)
+        if folder_digest(local) != self.digest:
+            raise HidetectError(
+                f"The files in {local} are damaged or incomplete. Delete them and copy them again."
+            )
+        return local
+
+    def load(self, folder: UPath, runtime: Runtime) -> Stage:
+        return load_stage(self.kind, self.fetch(folder), runtime)
+
+
+@dataclass(frozen=True)
+class SavedDetector:
+    folder: UPath
+    name: str
+    cascade: Cascade
+    stages: dict[StageName, SavedStage]
+    training: dict[str, Any]  # the settings and the corpus fingerprint that made it
+    held_out: dict[str, Any]  # figures on its corpus's test split
+
+    @classmethod
+    def open(cls, model: str | os.PathLike[str] | None = None) -> "SavedDetector":
+        """Read the manifest of `model`, or of the built-in detector. No weights are loaded."""
+        folder = locate(BUILT_IN if model is None else model)
+        try:
+            saved = read_json(folder / MANIFEST)
+            if saved["format_version"] > FORMAT_VERSION:
+                raise HidetectError(
+                    f"{folder} has format version {saved['format_version']}, from a later release. Upgrade hidetect."
+                )
+            cascade = Cascade(
+                Reading(**saved["reading"]),
+                Fusion(**saved["fusion"]),
+                Calibration.from_json(saved["calibration"]),
+            )
+            stages = {name: SavedStage(**saved["stages"][name]) for name in STAGES}
+            return cls(folder, saved["name"], cascade, stages, saved["training"], saved["held_out"])
+        except (FileNotFoundError, NotADirectoryError):
+            raise HidetectError(
+                f"No detector at {folder}: it has no {MANIFEST}. Name the OUT of a finished `hidetect train`."
+            ) from None
+        except (ValueError, KeyError, TypeError) as error:
+            raise HidetectError(f"{folder / MANIFEST} is not a detector's manifest ({error!r}).") from None
+
+    def write_manifest(self) -> None:
+        """The last step of saving: a folder is a detector once it has its manifest."""
+        manifest = {
+            "format_version": FORMAT_VERSION,
+            "name": self.name,
+            "stages": {name: asdict(stage) for name, stage in self.stages.items()},
+            "training": self.training,
+            "held_out": self.held_out,
+            **asdict(self.cascade),
+        }
+        write_json(self.folder / MANIFEST, manifest)
+
+    @property
+    def location(self) -> str:
+        return str(self.folder)
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal for detectors that give the same answers, wherever they lie."""
+        answers_rest_on = [asdict(self.cascade), [self.stages[name].digest for name in STAGES]]
+        return xxhash.xxh3_64_hexdigest(json.dumps(answers_rest_on, sort_keys=True).encode())
+
+    def stage_kind(self, name: StageName) -> str:
+        return self.stages[name].kind
+
+    def load_stage(self, name: StageName, runtime: Runtime) -> Stage:
+        return self.stages[name].load(self.folder / name, runtime)
+
+    def fetch(self) -> None:
+        """Bring its files, and the hub models that it rests on, to this machine."""
+        for name, stage in self.stages.items():
+            stage.fetch(self.folder / name)
+            if stage.base:
+                resolve(stage.base, stage.revision)
+
+    def copy_to(self, folder: UPath, *, self_contained: bool = False) -> "SavedDetector":
+        """Save a copy. A self-contained one has the weights of its base models merged in."""
+        stages = dict(self.stages)
+        for name, stage in self.stages.items():
+            local = stage.fetch(self.folder / name)
+            with tempfile.TemporaryDirectory() as scratch:
+                if self_contained and stage.base:
+                    from hidetect.models.network import save_whole
+
+                    save_whole(local, Path(scratch))
+                    local = Path(scratch)
+                    stages[name] = SavedStage.of(stage.kind, local)
+                copy_tree(UPath(local), folder / name)
+        copy = replace(self, folder=folder, stages=stages)
+        copy.write_manifest()
+        return copy
+
+    def flag_rates(self, fpr: float | None) -> tuple[float, float] | None:
+        """The shares of held-out human and AI text that were flagged at this budget, where it was measured."""
+        budget = self.cascade.budget(fpr)
+        for measured in self.held_out.get("flag_rates", ()):
+            if measured["budget"] == budget:
+                return measured["human"], measured["ai"]
+        return None
+
+    def describe(self) -> dict[str, Any]:
+        calibration = self.cascade.calibration
+        return {
+            "name": self.name,
+            "fingerprint": self.fingerprint,
+            "stages": {name: {"kind": stage.kind, "base": stage.base} for name, stage in self.stages.items()},
+            "calibration": {
+                "human_texts": calibration.overall.texts,
+                "default_fpr": calibration.budget(None),
+                "tightest_fpr": calibration.tightest,
+            },
+            "held_out": self.held_out,
+        }
+
+
+def require_empty(folder: UPath) -> None:
+    if folder.is_file() or (folder.exists() and any(folder.iterdir())):
+        raise HidetectError(f"{folder} already holds files. Choose a new or empty folder.")

@@ -1,0 +1,86 @@
+"""Scoring with OpenVINO, the fastest faithful runtime on a CPU. It also starts without importing torch."""
+
+import sys
+import tempfile
+import threading
+import warnings
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hidetect.models.encoder import Forward, Padded
+from hidetect.models.hardware import Runtime
+from hidetect.models.hub import cache_folder
+from hidetect.storage.files import folder_digest
+
+# OpenVINO reports its own import to a server, unless its telemetry package fails to import.
+sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+import openvino  # noqa: E402
+
+_GRAPH = "graph.xml"
+_TOLERANCE = 0.01  # in logits, between torch and the converted graph, both in fp32
+
+
+def load_openvino(folder: Path, runtime: Runtime) -> Forward | None:
+    """The stage's converted graph, made on first use and cached. None where it cannot be converted."""
+    cached = cache_folder() / "openvino" / f"{folder_digest(folder)}-{openvino.__version__.split('-')[0]}"
+    core = openvino.Core()
+    graph = core.read_model(cached / _GRAPH) if (cached / _GRAPH).exists() else _convert(folder, core, cached)
+    if graph is None:
+        return None
+    native_bf16 = "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+    settings = {
+        # Left alone, Arm computes in fp16, which transformers overflow.
+        "INFERENCE_PRECISION_HINT": "bf16" if native_bf16 else "f32",
+        "INFERENCE_NUM_THREADS": runtime.threads or 0,
+        "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0,
+        "ENABLE_CPU_PINNING": False,  # pinned, every process on a machine would take the same cores
+    }
+    request = core.compile_model(graph, "CPU", settings).create_infer_request()
+    in_use = threading.Lock()
+
+    def forward(batches: list[Padded]) -> list[NDArray[np.float32]]:
+        with in_use:
+            return [request.infer(list(batch))[0] for batch in batches]
+
+    return forward
+
+
+def _convert(folder: Path, core: openvino.Core, cached: Path) -> openvino.Model | None:
+    import torch
+
+    from hidetect.models.network import load_network
+
+    class LogitsOnly(torch.nn.Module):
+        def __init__(self) -> None:
+            super().__init__()
+            self.network = load_network(folder)
+
+        def forward(self, ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+            return self.network(ids, mask)[1]
+
+    def probe(lengths: list[int]) -> tuple[torch.Tensor, torch.Tensor]:
+        mask = (torch.arange(max(lengths)) < torch.tensor(lengths)[:, None]).long()
+        return (5 + torch.arange(mask.numel()).reshape(mask.shape) % 50) * mask, mask
+
+    module = LogitsOnly().eval()
+    with warnings.catch_warnings(action="ignore"), torch.no_grad():
+        try:
+            graph = openvino.convert_model(module, example_input=probe([9, 6]), input=[[-1, -1], [-1, -1]])
+            # A trace can freeze a shape or a branch, so the graph must prove itself on another batch.
+            other = probe([40, 23, 3])
+            checked = core.compile_model(graph, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+            logits = checked([part.numpy() for part in other])[0]
+        except Exception:  # each architecture fails in a way of its own, and torch can run them all
+            return None
+        if not np.allclose(logits, module(*other).numpy(), atol=_TOLERANCE):
+            return None
+    # A read-only cache, or another process that finished first, is no reason to fail.
+    with suppress(OSError):
+        cached.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=cached.parent) as scratch:
+            openvino.save_model(graph, Path(scratch, "draft", _GRAPH), compress_to_fp16=False)
+            Path(scratch, "draft").rename(cached)
+    return graph

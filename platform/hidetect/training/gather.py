@@ -1,0 +1,42 @@
+"""The collectives of the training loop. Without a process group there is one worker."""
+
+from typing import Any
+
+import torch
+import torch.distributed as distributed
+from torch import Tensor
+
+
+def rank() -> int:
+    return distributed.get_rank() if distributed.is_initialized() else 0
+
+
+def world_size() -> int:
+    return distributed.get_world_size() if distributed.is_initialized() else 1
+
+
+def summed(tensor: Tensor) -> Tensor:
+    """The sum over all workers, without gradient."""
+    total = tensor.detach().clone(memory_format=torch.contiguous_format)
+    if world_size() > 1:
+        distributed.all_reduce(total)
+    return total
+
+
+class _Sum(torch.autograd.Function):
+    # Every worker's loss depends on every worker's rows, so a row's gradient is a sum over workers too.
+    @staticmethod
+    def forward(_: Any, tensor: Tensor) -> Tensor:
+        return summed(tensor)
+
+    @staticmethod
+    def backward(_: Any, *gradients: Tensor) -> Tensor:
+        return summed(gradients[0])
+
+
+def gather(rows: Tensor, positions: Tensor, size: int) -> Tensor:
+    """The global batch of `size` rows, with gradients. This worker's `rows` lie at `positions` in it.
+
+    Each worker adds its rows into zeros, so workers may hold different numbers of rows, or none.
+    """
+    return _Sum.apply(rows.new_zeros(size, *rows.shape[1:]).index_copy(0, positions, rows))

@@ -1,0 +1,106 @@
+"""Training one stage from prepared examples into the workspace, on whatever process is asked to."""
+
+import tempfile
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from hidetect.detection.fusion import Fusion
+from hidetect.detection.saved import SavedDetector
+from hidetect.models.ngram import NgramStage
+from hidetect.training.config import TrainConfig
+from hidetect.training.examples import ExampleIndex, Examples
+from hidetect.training.routing import coarse_rows, subdivision_rows
+from hidetect.training.workspace import FOLDS, Workspace, without_fold
+
+if TYPE_CHECKING:
+    from hidetect.models.network import Blueprint, Network
+    from hidetect.training.step import Engine
+
+
+def starting_point(config: TrainConfig, name: str) -> Path | None:
+    """The folder of init's stage, where this run goes on from it."""
+    if config.init is None:
+        return None
+    saved = SavedDetector.open(config.init)
+    stage = saved.stages["coarse" if name == "coarse" else "subdivision"]
+    return stage.fetch(saved.folder / name) if stage.kind == config.stage(name).kind else None
+
+
+def blueprint_of(config: TrainConfig, name: str) -> "Blueprint":
+    from hidetect.models.network import Blueprint
+
+    if start := starting_point(config, name):
+        return Blueprint.of_stage(start)
+    return Blueprint.of_pretrained(config.encoder, config.max_tokens, config.layers)
+
+
+def train_ngram(workspace: Workspace, config: TrainConfig) -> None:
+    from hidetect.training.linear import featurize, fit_ngram
+
+    index = ExampleIndex.read(workspace.tables("prepared", "examples"))
+    chosen = index.sample(coarse_rows(index, config) & ~index.is_valid, config.ngram.max_examples)
+    folder = starting_point(config, "coarse")
+    start = NgramStage(folder) if folder else None
+    texts = (column.to_pylist() for column in index.column("text", chosen))
+    order = index.keys[chosen].argsort()
+    present = featurize(texts, start.bits if start else config.ngram.bits)[order]
+    with tempfile.TemporaryDirectory() as scratch:
+        fit_ngram(
+            present,
+            index.is_ai[chosen][order],
+            index.folds[chosen][order],
+            config.ngram,
+            Path(scratch),
+            start,
+        )
+        for name in [*map(without_fold, range(FOLDS)), "coarse"]:
+            workspace.finish(name, "ngram", Path(scratch, name))
+
+
+def train_encoder(
+    workspace: Workspace,
+    config: TrainConfig,
+    name: str,
+    exits: Fusion,
+    make_engine: Callable[["Network"], "Engine"],
+) -> None:
+    """What each worker of the process group runs."""
+    import torch
+
+    from hidetect.models.network import load_network
+    from hidetect.training.gather import rank
+    from hidetect.training.loop import Loop
+    from hidetect.training.trainable import make_trainable, save_trained
+
+    routed = name == "subdivision" and workspace.tables("routed", "examples")
+    index = ExampleIndex.read(routed or workspace.tables("prepared", "examples"))
+    chosen = coarse_rows(index, config) if name == "coarse" else subdivision_rows(index, exits, config)
+    train = Examples.select(index, chosen & ~index.is_valid)
+    valid = Examples.select(index, index.sample(chosen & index.is_valid, config.data.validation_rows))
+
+    blueprint, start = blueprint_of(config, name), starting_point(config, name)
+
+    def untrained() -> "Network":
+        torch.manual_seed(config.seed)
+        return load_network(start) if start else blueprint.build()
+
+    network = untrained()
+    make_trainable(network, config.lora, config.dropout)
+    loop = Loop(
+        make_engine(network),
+        config.stage(name),
+        config.loss if name == "subdivision" else replace(config.loss, contrastive=0.0),
+        config.seed,
+        blueprint.spec.pad_id,
+        config.memory_tokens,
+        config.checkpoint_seconds,
+    )
+    best = loop.fit(train, valid, workspace.checkpoint(name), workspace.logs(name), workspace.status(name))
+    if rank() == 0:
+        # Adapters alone will do only over a base that any machine can fetch from the hub.
+        adapters_only = config.lora and start is None and blueprint.spec.revision
+        with tempfile.TemporaryDirectory() as scratch:
+            save_trained(blueprint, None if adapters_only else untrained(), best, Path(scratch))
+            workspace.finish(name, "encoder", Path(scratch))

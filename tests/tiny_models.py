@@ -1,0 +1,57 @@
+"""Models that are real in every way but size."""
+
+import numpy as np
+import torch
+from tokenizers import ByteLevelBPETokenizer, processors
+from transformers import PreTrainedTokenizerFast, RobertaConfig, RobertaModel
+from upath import UPath
+
+from hidetect.detection.calibration import Calibration, Tail
+from hidetect.detection.cascade import Cascade
+from hidetect.detection.fusion import Fusion
+from hidetect.detection.reading import Reading
+from hidetect.detection.saved import SavedDetector, SavedStage
+from hidetect.models.network import Blueprint
+from hidetect.models.ngram import NgramStage
+from hidetect.training.config import NgramConfig
+from hidetect.training.linear import featurize, fit_ngram
+from samples import labelled_rows, plain_text
+
+
+def save_tiny_encoder(folder):
+    tokenizer = ByteLevelBPETokenizer()
+    special = ["<s>", "<pad>", "</s>", "<unk>"]
+    texts = [row["text"] for row in labelled_rows(40)]
+    tokenizer.train_from_iterator(texts, vocab_size=600, special_tokens=special, show_progress=False)
+    tokenizer.post_processor = processors.RobertaProcessing(("</s>", 2), ("<s>", 0))
+    tokenizer.save(str(folder / "tokenizer.json"))
+    PreTrainedTokenizerFast(
+        tokenizer_file=str(folder / "tokenizer.json"), pad_token="<pad>", model_max_length=512
+    ).save_pretrained(folder)
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 1, "num_attention_heads": 2}
+    RobertaModel(RobertaConfig(vocab_size=600, max_position_embeddings=514, **sizes)).save_pretrained(folder)
+    return folder
+
+
+def save_tiny_detector(folder, encoder):
+    """A fitted n-gram stage, and an untrained encoder that nudges the scores of about half of the plain texts."""
+    rows = labelled_rows(200)
+    is_ai = np.array([row["label"] == "ai" for row in rows])
+    present = featurize([[row["text"] for row in rows]], 14)
+    fit_ngram(present, is_ai, np.arange(len(rows)) // 2 % 3, NgramConfig(bits=14), folder)
+    blueprint = Blueprint.of_pretrained(str(encoder), 512)
+    torch.manual_seed(0)
+    blueprint.save(folder / "subdivision", blueprint.build().state_dict(), whole=True)
+
+    middle = float(np.median(NgramStage(folder / "coarse").score([plain_text(seed) for seed in range(40)])))
+    fusion = Fusion(
+        human_exit=middle, ai_exit=-middle, coarse_weight=1.0, subdivision_weight=0.5, tail_scale=0.5
+    )
+    tail = Tail.of(np.linspace(-10, 1, 1200).tolist())
+    kinds = {"coarse": "ngram", "subdivision": "encoder"}
+    stages = {name: SavedStage.of(kind, folder / name) for name, kind in kinds.items()}
+    cascade = Cascade(Reading(), fusion, Calibration(tail, [tail] * 4))
+    held_out = {"flag_rates": [{"budget": 0.01, "human": 0.008, "ai": 0.9}]}
+    SavedDetector(UPath(folder), "tiny", cascade, stages, {}, held_out).write_manifest()
+    return str(folder)
