@@ -16,7 +16,7 @@ import ray
 from upath import UPath
 
 from hidetect.cluster.launch import connected, user_errors
-from hidetect.cluster.ledger import claim_output, release_output
+from hidetect.cluster.ledger import claimed
 from hidetect.cluster.runner import CHUNK_CHARACTERS, Process, run_sharded
 from hidetect.cluster.train_encoder import Crew, train_on_cluster
 from hidetect.corpora.survey import Survey
@@ -53,19 +53,16 @@ def gpu_in_reach(config: TrainConfig) -> Iterator[bool]:
 
 
 def train(shards: Sequence[Shard], survey: Survey, out: UPath, config: TrainConfig) -> SavedDetector:
-    made_by: dict[str, Any] = {"settings": config.recipe(), "corpus_fingerprint": survey.fingerprint}
+    fingerprints = {"corpus_fingerprint": survey.fingerprint}
     if config.init is not None:
-        made_by["init_fingerprint"] = SavedDetector.open(config.init).fingerprint
-    claim_output(out, {key: value for key, value in made_by.items() if key != "settings"} | config.recipe())
+        fingerprints["init_fingerprint"] = SavedDetector.open(config.init).fingerprint
     workspace = Workspace(out)
-    try:
+    with claimed(out, config.recipe() | fingerprints):
         if not (out / MANIFEST).exists():
             plan = plan_run(survey, config)
             with connected():
-                _Run(workspace, config, Crew.hire(config).gpu).complete(shards, survey, plan, made_by)
-    except BaseException:
-        release_output(out)
-        raise
+                run = _Run(workspace, config, Crew.hire(config).gpu)
+                run.complete(shards, survey, plan, {"settings": config.recipe(), **fingerprints})
     remove_tree(workspace.work)
     return SavedDetector.open(str(out))
 

@@ -27,12 +27,11 @@ _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 _FOLD_LATIN = _Rule(_NOT_ASCII, lambda match: plain_latin(match[0]), [""])
 _FOLD_SYMBOLS = _Rule(_NOT_ASCII, lambda match: plain_symbol(match[0]), [""])
 _ENTITIES = {"amp": "&", "lt": "<", "gt": ">", "quot": '"', "#39": "'", "nbsp": " "}
-_SPACES = _rule(r"  +", " ", ["  "])
 
 _RULES = (
     _rule(r"[\x00-\x1f\x7f]", lambda match: " " if match[0].isspace() else "", [""]),
     _rule(r"\\[nrt]", " ", "\\"),
-    _rule(r"\\+(?=['\"*_#.\[\]()-])", "", "\\"),
+    _rule(r"(?<!\\)\\++(?=['\"*_#.\[\]()-])", "", "\\"),
     _rule(r"&(amp|lt|gt|quot|#39|nbsp);", lambda match: _ENTITIES[match[1]], "&"),
     _rule(r"</?(?:br|p)\ */?>", " ", "<"),
     _rule(r"!?\[([^\[\]]{0,300})\]\([^() ]{0,500}\)", r"\1", ["]("]),
@@ -42,13 +41,16 @@ _RULES = (
     _rule(r"--+|\|", " ", ["--", "|"]),
     # Marks that stand alone: headings, bullets, quotations, rules and dashes.
     _rule(r"[-#>+=](?<![^ ].)(?:(?<=[->+#])[-#>]*+|(?<==)==++)(?![^ ])", "", "-#>+="),
-    _SPACES,
+    _rule(r"  +", " ", ["  "]),
+    _rule(r"- (?<=\w- )", "-", ["- "]),  # a line that was wrapped at a hyphen
     _rule(r"^ ?\d\d?[.)] ", "", [""]),
     _rule(r" (?<=[.:!?] )\d\d?[.)](?= )", "", "123456789"),
+    _rule(r'(?<![^ (])" ([^"]{1,300}) "', r'"\1"', [' " ']),
+    # Once line breaks are lost, nothing tells on which side of a quotation mark between sentences the space was.
+    _rule(r'[.!?](?: ?")++ ?', lambda match: match[0].replace(" ", "") + " ", '"'),
     # Some corpora were tokenised on one side only: "does n't ( really ) work ."
     _rule(r" (?=[,;:!?%)\]]|\.(?!\w)|n't\b|'(?:s|re|ve|ll|d|m)\b)", "", [""]),
     _rule(r"([(\[$]) ", r"\1", ["( ", "[ ", "$ "]),
-    _rule(r'(?<![^ (])" ([^"]{1,300}) "', r'"\1"', [' " ']),
     # Others lost their line breaks, which glues sentences together.
     _rule(r"[.!?:](?<=[a-z]{2}.)(?=[A-Z])", r"\g<0> ", [""]),
 )
