@@ -15,10 +15,13 @@ Update = Callable[[float, str], None]
 
 
 @contextmanager
-def progress(title: str, total: float | None) -> Iterator[Update]:
-    """Yield `update(done, note)`. A terminal gets a bar, and a log file a line now and then."""
+def progress(title: str, total: float | None, *, transient: bool = False) -> Iterator[Update]:
+    """Yield `update(done, note)`. A terminal gets a bar, and a log file a line now and then.
+
+    A transient step that is soon over leaves no trace, so that an error it finds stands alone.
+    """
     if not console.is_terminal:
-        yield _log_lines(title, total)
+        yield _log_lines(title, total, announce=not transient)
         return
     columns = (
         TextColumn("{task.description}", markup=False),
@@ -27,14 +30,15 @@ def progress(title: str, total: float | None) -> Iterator[Update]:
         TimeRemainingColumn(elapsed_when_finished=True),
         TextColumn("{task.fields[note]}", markup=False),
     )
-    with Progress(*columns, console=console, speed_estimate_period=120) as bar:
+    with Progress(*columns, console=console, speed_estimate_period=120, transient=transient) as bar:
         task = bar.add_task(title, total=total, note="")
         yield lambda done, note: bar.update(task, completed=done, note=note)
         bar.update(task, total=1, completed=1)
 
 
-def _log_lines(title: str, total: float | None) -> Update:
-    console.print(title)
+def _log_lines(title: str, total: float | None, announce: bool) -> Update:
+    if announce:
+        console.print(title)
     last = time.monotonic()
 
     def update(done: float, note: str) -> None:

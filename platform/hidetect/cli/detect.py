@@ -3,7 +3,9 @@
 import json
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -74,4 +76,14 @@ def _read(files: list[str], options: "ReadOptions") -> Iterator["Record | Reject
         if name == "-":
             yield Record("-", read_document(sys.stdin.buffer.read(MAX_RECORD_BYTES + 1), "stdin.txt"), "-", 1)
         for shard in plans.get(name, ()):
-            yield from read_records(shard, options)
+            for item in read_records(shard, options):
+                yield _named_as_given(item, name) if isinstance(item, Record) else item
+
+
+def _named_as_given(record: "Record", argument: str) -> "Record":
+    """A record without an id of its own is named by its file, which a/essay.txt and b/essay.txt would share."""
+    folder = argument.removesuffix(record.source)
+    if folder == argument:
+        folder = f"{argument.rstrip('/')}/" if Path(argument).is_dir() else ""
+    by_place = record.id in (record.source, f"{record.source}:{record.position}")
+    return replace(record, id=folder + record.id) if by_place else record

@@ -83,7 +83,9 @@ class Worker:
         plain_counts = {name: int(count) for name, count in counts.items()}
         receipt = Receipt(chunk.key, chunk.index, chunk.last, files, plain_counts)
         receipt.commit(self._out)
-        return Report(receipt, len(chunk.items), sum(map(_characters, chunk.items)))
+        # An item that bundles records says how many.
+        records = sum(getattr(item, "records", 1) for item in chunk.items)
+        return Report(receipt, records, sum(map(_characters, chunk.items)))
 
     def _write(self, table: str, chunk: Chunk, rows: pa.Table | list[bytes]) -> str:
         name = chunk_file(table, chunk.key, chunk.index, "jsonl.gz" if isinstance(rows, list) else "parquet")

@@ -78,7 +78,7 @@ def survey(shards: Sequence[Shard], corpus_config: CorpusConfig, split_config: S
 def all_rows(shards: Sequence[Shard], config: CorpusConfig) -> Iterator[Row]:
     """Every row of a corpus, behind a progress bar. Raises if there is none."""
     done = count = 0
-    with progress("Reading the corpus", sum(shard.size for shard in shards)) as update:
+    with progress("Reading the corpus", sum(shard.size for shard in shards), transient=True) as update:
         for shard in shards:
             for row in read_rows(shard, config):
                 yield row

@@ -1,5 +1,6 @@
 """Whether a passage is English prose, the only kind of text that a detector can judge."""
 
+import re
 import string
 from typing import Literal
 
@@ -13,6 +14,8 @@ _ENGLISH_WORDS = frozenset(
 _SURELY_ENGLISH = 0.17
 _NOT_LETTERS = bytes(set(range(128)) - set(string.ascii_letters.encode()))
 _NOT_CODE_MARKS = bytes(set(range(256)) - set(b"{}=<>[]_\\"))
+# Counted only where the words are not plainly English: f(x), a.member, and the end of a statement.
+_CALL_MARKS = re.compile(rb"\w\(|[a-z]\.[a-z]{2}|;")
 _LEAST_LETTER_SHARE = 0.6
 _MOST_CODE_MARKS_PER_WORD = 0.3
 _MOST_FOREIGN_SHARE = 0.2
@@ -29,7 +32,7 @@ def obstacle(passage: str) -> Literal["not_english", "not_prose"] | None:
     english = sum(map(_ENGLISH_WORDS.__contains__, words)) >= _SURELY_ENGLISH * len(words)
     code_marks = len(data.translate(None, _NOT_CODE_MARKS))
     if not english:
-        code_marks += data.count(b"(") + data.count(b";")
+        code_marks += len(_CALL_MARKS.findall(data))
     letters = len(data.translate(None, _NOT_LETTERS))
     if letters < _LEAST_LETTER_SHARE * (len(data) - len(words)):
         return "not_prose"

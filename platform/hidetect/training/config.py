@@ -64,7 +64,7 @@ class LossConfig:
 class NgramConfig:
     bits: int = 21  # it has 2 ** bits weights
     strength: float = 0.5  # scikit-learn's C: lower is smoother
-    max_examples: int = 400_000  # the fit holds these in memory, about 30 kB each
+    max_examples: int = 400_000  # the fit holds these in memory, about 40 kB each
 
     def __post_init__(self) -> None:
         _check(10 <= self.bits <= 24, "ngram.bits", "from 10 to 24")

@@ -51,6 +51,10 @@ class Family:
     rows: list[Row]
 
     @property
+    def records(self) -> int:
+        return len(self.rows)
+
+    @property
     def text(self) -> str:
         return "".join(row.text for row in self.rows)
 

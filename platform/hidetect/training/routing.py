@@ -48,6 +48,10 @@ class Slice:
     table: pa.Table
 
     @property
+    def records(self) -> int:
+        return len(self.table)
+
+    @property
     def text(self) -> str:
         return "".join(self.table["text"].to_pylist())
 

@@ -1,0 +1,33 @@
+import json
+
+import pytest
+from samples import labelled_rows
+
+ROWS = labelled_rows(80)
+
+
+@pytest.mark.parametrize(
+    ("rows", "overrides", "message"),
+    [
+        (None, [], "corpus.jsonl"),
+        (ROWS, ["wokers=2"], "Unknown setting 'wokers'. Did you mean workers"),
+        (ROWS, ["subdivision.lrr=2"], "Unknown setting 'subdivision.lrr'"),
+        (ROWS, ["workers=many"], "Bad value for 'workers'"),
+        (ROWS, ["workers"], "is not an override"),
+        (ROWS, ["preset=huge"], "Unknown preset 'huge'. Choose from: built_in, gpu, laptop, paper"),
+        (ROWS, ["workers=64"], "subdivision.batch must be at least workers"),
+        (ROWS, ["humanize.methods=sneeze"], "sneeze"),
+        (ROWS, ["encoder=/no/such/encoder"], "Cannot get the model"),
+        (ROWS, ["init=/no/such/detector"], "No detector at"),
+        (ROWS[::2], [], "Every text is labelled human"),
+        (ROWS[:8], [], "The train split has"),
+        ([*ROWS, {"text": "Some words.", "label": "robot"}], [], "robot"),
+    ],
+)
+def test_a_bad_start_is_one_line_and_leaves_nothing(run_cli, tmp_path, monkeypatch, rows, overrides, message):
+    monkeypatch.delenv("RAY_ADDRESS", raising=False)
+    if rows:
+        (tmp_path / "corpus.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    done = run_cli("train", tmp_path / "corpus.jsonl", tmp_path / "out", *overrides)
+    [line] = done.err.splitlines()
+    assert (done.code, message in line, (tmp_path / "out").exists()) == (1, True, False)
