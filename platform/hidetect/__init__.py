@@ -1,5 +1,6 @@
 """Find AI-written text, also when it was disguised."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +9,10 @@ from hidetect.errors import HidetectError
 if TYPE_CHECKING:
     from hidetect.detection.detector import Detector
     from hidetect.detection.result import Result, Span
+
+# Here, so that they hold in every process, a cluster's workers too: the hub is asked for files and nothing else.
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
 
 __all__ = ["Detector", "HidetectError", "Result", "Span"]
 

@@ -16,7 +16,12 @@ def test_json_results_follow_the_input_and_equal_the_librarys(run_cli, tiny_dete
     for folder, text in zip("ab", texts, strict=False):
         (tmp_path / folder).mkdir()
         (tmp_path / folder / "essay.txt").write_text(text)
-    files = [tmp_path / "a/essay.txt", tmp_path / "b/essay.txt", "-", write_texts(tmp_path / "t.jsonl", texts[3:])]
+    files = [
+        tmp_path / "a/essay.txt",
+        tmp_path / "b/essay.txt",
+        "-",
+        write_texts(tmp_path / "t.jsonl", texts[3:]),
+    ]
     done = run_cli("detect", *files, "--json", "--model", tiny_detector, input=texts[2])
     results = [json.loads(line) for line in done.out.splitlines()]
     ids = [result["id"] for result in results]
@@ -41,14 +46,18 @@ def test_a_bad_line_is_reported_and_the_rest_is_scored(run_cli, tiny_detector, t
 
 
 def test_a_missing_file_is_one_line_before_any_result(run_cli, tiny_detector, tmp_path):
-    done = run_cli("detect", write_texts(tmp_path / "t.jsonl", ["x"]), tmp_path / "gone.txt", "-m", tiny_detector)
+    done = run_cli(
+        "detect", write_texts(tmp_path / "t.jsonl", ["x"]), tmp_path / "gone.txt", "-m", tiny_detector
+    )
     assert (done.code, done.out, done.err.count("\n")) == (1, "", 1)
     assert "gone.txt" in done.err
 
 
 def test_calibrating_on_a_users_people_stops_flagging_them(run_cli, tiny_detector, tmp_path):
     formal = [machine_text(seed, 60, blend=0.3) for seed in range(300)]
-    done = run_cli("calibrate", write_texts(tmp_path / "t.jsonl", formal[:120] * 2), tmp_path / "m", "-m", tiny_detector)
+    done = run_cli(
+        "calibrate", write_texts(tmp_path / "t.jsonl", formal[:120] * 2), tmp_path / "m", "-m", tiny_detector
+    )
     assert "Calibrated on 120 human texts, it flags at most 1%" in done.out
     assert "0.1% needs 999" in done.out
     before, after = (Detector.load(model).detect(formal[120:]) for model in (tiny_detector, tmp_path / "m"))
@@ -58,7 +67,11 @@ def test_calibrating_on_a_users_people_stops_flagging_them(run_cli, tiny_detecto
 
 @pytest.mark.parametrize(
     ("count", "fields", "options", "message"),
-    [(2, {}, [], "Found 2 distinct"), (20, {}, ["--fpr", "0.01"], "needs 99"), (20, {"label": "AI"}, [], "labelled AI")],
+    [
+        (2, {}, [], "Found 2 distinct"),
+        (20, {}, ["--fpr", "0.01"], "needs 99"),
+        (20, {"label": "AI"}, [], "labelled AI"),
+    ],
 )
 def test_calibrate_refuses_unfit_text(run_cli, tiny_detector, tmp_path, count, fields, options, message):
     path = write_texts(tmp_path / "t.jsonl", map(plain_text, range(count)), **fields)

@@ -34,7 +34,9 @@ def verdicts(model):
     return [r.verdict for r in Detector.load(model).detect([plain_text(900), machine_text(900)])]
 
 
-def test_a_corpus_becomes_a_detector_that_can_be_tuned_further(run_cli, ray_cluster, corpus, tiny_encoder, tmp_path):
+def test_a_corpus_becomes_a_detector_that_can_be_tuned_further(
+    run_cli, ray_cluster, corpus, tiny_encoder, tmp_path
+):
     out, command = tmp_path / "first", ("train", corpus, tmp_path / "first", f"encoder={tiny_encoder}")
     done = run_cli(*command)
     assert done.code == 0, done.err
@@ -52,7 +54,9 @@ def test_a_corpus_becomes_a_detector_that_can_be_tuned_further(run_cli, ray_clus
     corpus.write_text(CORPUS.replace("dog", "hound"))
     assert "corpus_fingerprint was" in run_cli(*command).err
 
-    tuned = run_cli("train", corpus, tmp_path / "second", f"init={out}", "only=subdivision", "subdivision.lr=1e-5")
+    tuned = run_cli(
+        "train", corpus, tmp_path / "second", f"init={out}", "only=subdivision", "subdivision.lr=1e-5"
+    )
     assert tuned.code == 0, tuned.err
     first, second = (SavedDetector.open(folder).stages for folder in (out, tmp_path / "second"))
     assert first["coarse"] == second["coarse"]
@@ -110,13 +114,19 @@ def test_a_run_that_is_killed_three_times_ends_where_the_documented_job_does(
 ):
     small = [f"encoder={tiny_encoder}", "coarse.kind=encoder", "workers=2", "checkpoint_seconds=0"]
     for stage in STAGES:
-        small += [f"{stage}.{setting}" for setting in ("batch=8", "epochs=99", f"max_steps={STEPS}", "lr=2e-3")]
+        small += [
+            f"{stage}.{setting}" for setting in ("batch=8", "epochs=99", f"max_steps={STEPS}", "lr=2e-3")
+        ]
 
     # The line from the docs, on two nodes with everything on S3. Later overrides win.
     line = re.search(r"^ray job submit.*?\n(?=```)", (ROOT / "docs/train.md").read_text(), re.M | re.S)[0]
     (UPath(s3) / "corpus/part.jsonl").write_text(CORPUS)
     with two_node_cluster(dashboard=True) as cluster:
-        line = line.replace("\\\n", "").replace("s3://my-bucket", s3).replace("http://127.0.0.1:8265", cluster.dashboard)
+        line = (
+            line.replace("\\\n", "")
+            .replace("s3://my-bucket", s3)
+            .replace("http://127.0.0.1:8265", cluster.dashboard)
+        )
         command = [RAY, *shlex.split(line)[1:], *small, "checkpoint_seconds=2"]
         job = subprocess.run(command, env=cluster.env, cwd=ROOT, capture_output=True, text=True, timeout=900)
     assert job.returncode == 0, job.stdout + job.stderr

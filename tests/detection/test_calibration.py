@@ -27,7 +27,11 @@ def test_new_people_are_flagged_within_the_budget_at_every_length():
 
 def test_a_group_counts_once_and_unjudged_texts_not_at_all():
     samples = [sample("book", n, 100 + n) for n in range(50)]
-    samples += [sample("note", 1), sample("note", 9, 40, excerpt=True), sample("code", 99, reason="not_prose")]
+    samples += [
+        sample("note", 1),
+        sample("note", 9, 40, excerpt=True),
+        sample("code", 99, reason="not_prose"),
+    ]
     calibration = fit_calibration(samples, 0.01, 1.0)
     assert calibration.overall.texts == 2
     assert [tail.texts for tail in calibration.by_length] == [1, 2, 0, 0]

@@ -20,7 +20,9 @@ def detector(tiny_detector):
 
 
 def test_results_come_in_order_with_their_ids(detector):
-    results = detector.detect([plain_text(1), machine_text(1), machine_text(2, 29), GERMAN, ""], ids=range(5, 10))
+    results = detector.detect(
+        [plain_text(1), machine_text(1), machine_text(2, 29), GERMAN, ""], ids=range(5, 10)
+    )
     assert [(r.id, r.verdict, r.reason) for r in results] == [
         ("5", "human", None),
         ("6", "ai", None),
@@ -65,7 +67,11 @@ def test_code_inside_prose_is_not_judged(detector):
     assert result.verdict == "human"
 
 
-@given(st.lists(st.text(st.characters(exclude_categories=())) | st.sampled_from([machine_text(0), plain_text(0)])))
+@given(
+    st.lists(
+        st.text(st.characters(exclude_categories=())) | st.sampled_from([machine_text(0), plain_text(0)])
+    )
+)
 def test_any_text_gets_a_sound_result(detector, pieces):
     text = " ".join(pieces)
     [result] = detector.detect([text])

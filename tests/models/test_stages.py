@@ -18,7 +18,11 @@ from hidetect.models.ngram import NgramStage
 from hidetect.models.ngram_features import buckets
 from hidetect.models.tokens import WindowTokenizer
 
-WINDOWS = ["", "a", *(write(seed, 5 + 9 * seed) for seed in range(20) for write in (plain_text, machine_text))]
+WINDOWS = [
+    "",
+    "a",
+    *(write(seed, 5 + 9 * seed) for seed in range(20) for write in (plain_text, machine_text)),
+]
 ROUNDING = 0.05 if torch_dtype(torch.device("cpu")) == torch.bfloat16 else 1e-4
 
 

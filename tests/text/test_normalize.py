@@ -9,7 +9,7 @@ from samples import plain_text
 from hidetect.text.normalize import canonical, source_offsets
 
 MARKED_UP = st.lists(
-    st.sampled_from([*' \n\t*_`#->|"\'.,()[]\\&;1aBé—“\u200b\ud800😀', "word", "n't", "\\n", "&amp;", "](x)"])
+    st.sampled_from([*" \n\t*_`#->|\"'.,()[]\\&;1aBé—“\u200b\ud800😀", "word", "n't", "\\n", "&amp;", "](x)"])
 ).map("".join)
 ANY_TEXT = st.text(st.characters(exclude_categories=())) | MARKED_UP
 
@@ -23,9 +23,12 @@ ANY_TEXT = st.text(st.characters(exclude_categories=())) | MARKED_UP
         ("in\u200bvis\u00adible\x0b end\ufeff", "invisible end"),
         ("“It’s fine” … really", '"It\'s fine"... really'),
         ("one\\ntwo\r\n\r\nthree\u00a0four", "one two three four"),
-        ("## Title\n\n- **bold** and _light_\n> `code`\n---\n[link](http://x.y)", "Title bold and light code link"),
+        (
+            "## Title\n\n- **bold** and _light_\n> `code`\n---\n[link](http://x.y)",
+            "Title bold and light code link",
+        ),
         ("Steps:\n1. Mix.\n2) Bake.", "Steps: Mix. Bake."),
-        ("It does n't ( really ) work , \" they \" said .", 'It doesn\'t (really) work, "they" said.'),
+        ('It does n\'t ( really ) work , " they " said .', 'It doesn\'t (really) work, "they" said.'),
         ("The end.Next one", "The end. Next one"),
         ("well-\nknown, then—at last - done 🎉", "well-known, then at last done"),
         ("snake_case costs 3.5 in C# at -4", "snake_case costs 3.5 in C# at -4"),

@@ -9,7 +9,9 @@ from hidetect.text.language import obstacle
 from hidetect.text.sentences import split_sentences
 from hidetect.text.windows import window_bounds
 
-PROSE_LIKE = st.lists(st.sampled_from(["Word", "go", " ", " ", ". ", "\n\n", '"', "😀", "字", "x" * 150]), max_size=300)
+PROSE_LIKE = st.lists(
+    st.sampled_from(["Word", "go", " ", " ", ". ", "\n\n", '"', "😀", "字", "x" * 150]), max_size=300
+)
 
 
 @given(st.text() | PROSE_LIKE.map("".join))
@@ -38,7 +40,10 @@ def test_windows_end_where_sentences_do():
     ("passage", "expected"),
     [
         (plain_text(0), None),
-        ("Randomised trial comparing oral versus intravenous antibiotics among elderly hospital patients.", None),
+        (
+            "Randomised trial comparing oral versus intravenous antibiotics among elderly hospital patients.",
+            None,
+        ),
         ("Der Zug kam heute wieder zu spät, und niemand wusste genau, warum das so war.", "not_english"),
         ("De trein was vandaag weer te laat, of misschien was hij er helemaal niet.", "not_english"),
         ("今日は電車がまた遅れて、誰もその理由を知りませんでした。", "not_english"),

@@ -48,9 +48,14 @@ def test_a_class_that_is_humanized_already_is_left_alone_and_unchanged_variants_
     rows = []
     for row in labelled_rows(100):
         rows.append(row)
-        for method, text in (("homoglyphs", row["text"].replace("e", "е")), ("typos", row["text"].replace("e", "w"))):
+        for method, text in (
+            ("homoglyphs", row["text"].replace("e", "е")),
+            ("typos", row["text"].replace("e", "w")),
+        ):
             if row["label"] == "ai":
-                rows.append(row | {"id": f"{row['id']}#{method}", "text": text, "method": method, "level": "word"})
+                rows.append(
+                    row | {"id": f"{row['id']}#{method}", "text": text, "method": method, "level": "word"}
+                )
     examples, _ = prepare(tmp_path, rows, f"encoder={tiny_encoder}")
     assert {example["method"] for example in examples if example["is_ai"]} == {None, "typos"}
     assert any(example["method"] for example in examples if not example["is_ai"])
@@ -85,7 +90,9 @@ def test_a_batch_depends_on_the_seed_and_the_step_alone_and_an_epoch_covers_the_
     in_order = BatchPlan(methods, 16, seed=1)
     epoch = [in_order[step].tolist() for step in range(5)]
     assert sorted(row for batch in epoch for row in batch) == list(range(80))
-    assert BatchPlan(methods, 16, seed=1)[3].tolist() == epoch[3] != BatchPlan(methods, 16, seed=2)[3].tolist()
+    assert (
+        BatchPlan(methods, 16, seed=1)[3].tolist() == epoch[3] != BatchPlan(methods, 16, seed=2)[3].tolist()
+    )
 
 
 def scored_index(gap):
@@ -113,7 +120,9 @@ def test_a_class_that_routing_empties_is_topped_up_with_its_hardest():
     chosen = subdivision_rows(index, Fusion(human_exit=-1, ai_exit=1), config) & ~index.is_valid
     for rows, sign in ((index.is_ai, -1), (~index.is_ai, 1)):
         assert (chosen & rows).sum() == 0.25 * (rows & ~index.is_valid).sum()
-        assert (sign * index.coarse[chosen & rows]).min() > (sign * index.coarse[~chosen & rows & ~index.is_valid]).max()
+        assert (sign * index.coarse[chosen & rows]).min() > (
+            sign * index.coarse[~chosen & rows & ~index.is_valid]
+        ).max()
 
 
 def test_a_coarse_encoder_leaves_a_fold_for_honest_routing():

@@ -42,7 +42,10 @@ def loop_by_loop(embeddings, logits, rows, config):
 def encode(rows):
     methods, levels = list(LEVEL_OF), list(LEVEL_OF.values())
     return torch.tensor(
-        [[methods.index(m), levels.index(LEVEL_OF[m]), m is not None, 1] if ai else [-1, -1, -1, 0] for ai, m in rows]
+        [
+            [methods.index(m), levels.index(LEVEL_OF[m]), m is not None, 1] if ai else [-1, -1, -1, 0]
+            for ai, m in rows
+        ]
     )
 
 

@@ -13,13 +13,8 @@ from hidetect.errors import HidetectError
 # Each name is a module of this package that holds a function of the same name.
 COMMANDS = ("detect", "scan", "serve", "humanize", "train", "calibrate", "audit", "download")
 
-# Set before any library loads: no telemetry, and no chatter between the user and the results.
-_LIBRARY_SETTINGS = {
-    "HF_HUB_DISABLE_TELEMETRY": "1",
-    "HF_HUB_VERBOSITY": "error",
-    "DISABLE_SAFETENSORS_CONVERSION": "1",
-    "TRANSFORMERS_VERBOSITY": "error",
-}
+# Set before the libraries load, so that no chatter stands between the user and the results.
+_LIBRARY_SETTINGS = {"HF_HUB_VERBOSITY": "error", "TRANSFORMERS_VERBOSITY": "error"}
 
 
 def _show_version(asked: bool) -> None:
