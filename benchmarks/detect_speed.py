@@ -61,9 +61,7 @@ def main():
     texts = [
         text
         for label, share in (("human", 0.9), ("ai", 0.1))
-        for text in random.sample(
-            [row.text for row in rows if row.label == label], round(share * options.texts)
-        )
+        for text in random.sample([row.text for row in rows if row.label == label], round(share * options.texts))
     ]
     random.shuffle(texts)
 
@@ -72,9 +70,7 @@ def main():
     peer(texts[:2])
     ours, theirs = rate(detector.detect, texts), rate(peer, texts[: options.peer_texts])
     length = np.mean([len(text) for text in texts])
-    print(
-        f"Texts of {length:,.0f} characters on average; of the first 30, {routed:.0%} reached the second stage."
-    )
+    print(f"Texts of {length:,.0f} characters on average; of the first 30, {routed:.0%} reached the second stage.")
     print(f"hidetect {ours / length:.1f} texts/s, peer {theirs / length:.2f} texts/s: {ours / theirs:.1f}x")
 
 

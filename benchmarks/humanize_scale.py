@@ -27,9 +27,7 @@ ROWS_PER_FILE = 10_000
 
 def load(corpus: str) -> list[Row]:
     config = CorpusConfig(labels={"edited": "skip"})
-    rows = [
-        row for shard in plan_corpus(corpus, config) for row in read_rows(shard, config) if not row.method
-    ]
+    rows = [row for shard in plan_corpus(corpus, config) for row in read_rows(shard, config) if not row.method]
     random.Random(0).shuffle(rows)  # so that every size has the same mix of lengths
     return rows
 
@@ -52,9 +50,7 @@ def run(rows: list[Row], size: int, overrides: list[str], scratch: Path) -> tupl
     if result.code:
         sys.exit(result.code)
     counts = json.loads(log.read_text())
-    made, unchanged = (
-        sum(n for key, n in counts.items() if key.startswith(k)) for k in ("made", "unchanged")
-    )
+    made, unchanged = (sum(n for key, n in counts.items() if key.startswith(k)) for k in ("made", "unchanged"))
     ids = pq.read_table(out, columns=["id"])["id"]
     if made + unchanged != size or not len(ids) == len(pc.unique(ids)) == size + made:
         sys.exit(f"Rows are missing or doubled: {len(ids):,} were written, and the counts are {counts}")

@@ -83,9 +83,7 @@ def words_changed(before: list[str], after: list[str]) -> int:
     )
 
 
-def compare(
-    name: str, rate: float | None, make_peer: Callable[[float], Any], rows: list[Row], rounds: int
-) -> str:
+def compare(name: str, rate: float | None, make_peer: Callable[[float], Any], rows: list[Row], rounds: int) -> str:
     texts = [row.text for row in rows]
     ours = Humanizer(HumanizeConfig(methods=name, rates={} if rate is None else {name: rate}))
     our_edits = words_changed(texts, ours.rewrite(name, texts, [row.id for row in rows]))
@@ -99,9 +97,7 @@ def compare(
     peer = make_peer(share)
     their_edits = words_changed(texts, attack(peer))
 
-    times = [
-        (cpu_seconds(lambda: ours.variants(rows)), cpu_seconds(lambda: attack(peer))) for _ in range(rounds)
-    ]
+    times = [(cpu_seconds(lambda: ours.variants(rows)), cpu_seconds(lambda: attack(peer))) for _ in range(rounds)]
     our_time, their_time = map(min, zip(*times, strict=True))
     count = len(rows)
     return (

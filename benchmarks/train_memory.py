@@ -37,9 +37,7 @@ def main() -> None:
             result = measure(command, stdout=sys.stderr)
         if result.code:
             sys.exit(result.code)
-        print(
-            f"{size:,} rows: driver {result.driver_peak_bytes / 1e6:,.0f} MB, all {result.peak_bytes / 1e6:,.0f} MB"
-        )
+        print(f"{size:,} rows: driver {result.driver_peak_bytes / 1e6:,.0f} MB, all {result.peak_bytes / 1e6:,.0f} MB")
 
 
 if __name__ == "__main__":

@@ -118,9 +118,7 @@ def main():
 
     corpus, random = CorpusConfig(limit=20 * options.texts), Random(0)
     found = [row for shard in plan_corpus(options.corpus, corpus) for row in read_rows(shard, corpus)]
-    classes = [
-        random.sample([r for r in found if r.label == label], options.texts // 2) for label in ("human", "ai")
-    ]
+    classes = [random.sample([r for r in found if r.label == label], options.texts // 2) for label in ("human", "ai")]
     rows = [row for pair in zip(*classes, strict=True) for row in pair]
     blueprint = Blueprint.of_pretrained(options.encoder, 512, options.layers)
     tokens = WindowTokenizer(blueprint.tokenizer, 512)([row.text for row in rows])
@@ -138,9 +136,7 @@ def main():
     rates["hidetect, preset=laptop (LoRA, no dropout)"] = ours(*data, lora=16, dropout=False)
     distributed.destroy_process_group()
 
-    print(
-        f"\n{len(tokens)} texts of {np.mean([len(row) for row in tokens]):.0f} tokens, {torch_dtype(DEVICE)}"
-    )
+    print(f"\n{len(tokens)} texts of {np.mean([len(row) for row in tokens]):.0f} tokens, {torch_dtype(DEVICE)}")
     recipe, best = rates["paper's recipe"], rates["Trainer"]
     for name, rate in rates.items():
         print(f"{name:<46}{rate:7.2f} texts/s {rate / recipe:6.2f}x the recipe {rate / best:6.2f}x Trainer")

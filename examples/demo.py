@@ -30,9 +30,7 @@ def manual_paragraphs() -> list[str]:
 
 
 def model_paragraphs() -> list[str]:
-    _notice, *paragraphs = (
-        Path(__file__).with_name("model_written.txt").read_text("utf-8").strip().split("\n\n")
-    )
+    _notice, *paragraphs = Path(__file__).with_name("model_written.txt").read_text("utf-8").strip().split("\n\n")
     return paragraphs
 
 

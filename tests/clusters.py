@@ -45,9 +45,7 @@ def two_node_cluster(dashboard=False, cpus=(1, 1)):
     """`cpus` is what the head and the other node each offer."""
     with ExitStack() as stack:
         # Directly under /tmp, because a socket's path must be short.
-        scratch = Path(
-            stack.enter_context(tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True))
-        )
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True)))
         port, dashboard_port, client_port, *agent_ports = free_ports(5)
         address = f"127.0.0.1:{port}"
         url = f"http://127.0.0.1:{dashboard_port}" if dashboard else None

@@ -45,9 +45,7 @@ def save_tiny_detector(folder, encoder):
     blueprint.save(folder / "subdivision", blueprint.build().state_dict(), whole=True)
 
     middle = float(np.median(NgramStage(folder / "coarse").score([plain_text(seed) for seed in range(40)])))
-    fusion = Fusion(
-        human_exit=middle, ai_exit=-middle, coarse_weight=1.0, subdivision_weight=0.5, tail_scale=0.5
-    )
+    fusion = Fusion(human_exit=middle, ai_exit=-middle, coarse_weight=1.0, subdivision_weight=0.5, tail_scale=0.5)
     tail = Tail.of(np.linspace(-10, 1, 1200).tolist())
     kinds = {"coarse": "ngram", "subdivision": "encoder"}
     stages = {name: SavedStage.of(kind, folder / name) for name, kind in kinds.items()}

@@ -11,6 +11,4 @@ def require_extra(extra: str, *modules: str) -> None:
     """Refuse to go on without the packages of an optional extra."""
     missing = [module for module in modules if find_spec(module) is None]
     if missing:
-        raise HidetectError(
-            f"This needs {', '.join(missing)}. Install the '{extra}' extra: pip install \".[{extra}]\""
-        )
+        raise HidetectError(f"This needs {', '.join(missing)}. Install the '{extra}' extra: pip install \".[{extra}]\"")

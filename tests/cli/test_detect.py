@@ -1,9 +1,9 @@
 import json
 
 import pytest
-from samples import machine_text, plain_text
 
 from hidetect import Detector
+from samples import machine_text, plain_text
 
 
 def write_texts(path, texts, **fields):
@@ -46,9 +46,7 @@ def test_a_bad_line_is_reported_and_the_rest_is_scored(run_cli, tiny_detector, t
 
 
 def test_a_missing_file_is_one_line_before_any_result(run_cli, tiny_detector, tmp_path):
-    done = run_cli(
-        "detect", write_texts(tmp_path / "t.jsonl", ["x"]), tmp_path / "gone.txt", "-m", tiny_detector
-    )
+    done = run_cli("detect", write_texts(tmp_path / "t.jsonl", ["x"]), tmp_path / "gone.txt", "-m", tiny_detector)
     assert (done.code, done.out, done.err.count("\n")) == (1, "", 1)
     assert "gone.txt" in done.err
 

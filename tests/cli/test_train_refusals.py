@@ -1,6 +1,7 @@
 import json
 
 import pytest
+
 from samples import labelled_rows
 
 ROWS = labelled_rows(80)

@@ -74,9 +74,7 @@ def test_a_job_killed_on_two_nodes_finishes_with_every_row_once(tmp_path):
         process = subprocess.Popen([*command, "workers=2"], env=cluster.env)
         try:
             deadline = time.monotonic() + 120
-            while len(list(out.glob("_progress/receipts/*.json"))) < 3 or not all(
-                map(has_worker, cluster.nodes)
-            ):
+            while len(list(out.glob("_progress/receipts/*.json"))) < 3 or not all(map(has_worker, cluster.nodes)):
                 assert process.poll() is None and time.monotonic() < deadline
                 time.sleep(0.02)
         finally:

@@ -38,9 +38,7 @@ def job(out, shards, on_item=lambda name: None, on_read=lambda name: None, **opt
 
         return process
 
-    return run_sharded(
-        shards, read, make_worker, locate(out), {}, "Copying", chunk_characters=10_000, **options
-    )
+    return run_sharded(shards, read, make_worker, locate(out), {}, "Copying", chunk_characters=10_000, **options)
 
 
 def names(out):

@@ -55,9 +55,7 @@ def service(ray_cluster, tiny_detector):
     ) as process:
         try:
             url = re.fullmatch(r"Serving at (http://127\.0\.0\.1:\d+)\n", process.stdout.readline())[1]
-            with httpx2.Client(
-                base_url=url, headers={"Authorization": f"Bearer {KEY}"}, timeout=120
-            ) as client:
+            with httpx2.Client(base_url=url, headers={"Authorization": f"Bearer {KEY}"}, timeout=120) as client:
                 yield SimpleNamespace(process=process, client=client, port=client.base_url.port)
         finally:
             process.terminate()
@@ -91,9 +89,7 @@ def test_requests_that_share_batches_get_the_librarys_answers(service, detector)
     requests = [[plain_text(seed), machine_text(seed), "Short."] for seed in range(16)]
     requests.append([f"{plain_text(1, 6000)} {machine_text(1, 3000)}"])
     with ThreadPoolExecutor(len(requests)) as pool:
-        responses = list(
-            pool.map(lambda texts: service.client.post("/v1/detect", json={"texts": texts}), requests)
-        )
+        responses = list(pool.map(lambda texts: service.client.post("/v1/detect", json={"texts": texts}), requests))
     for texts, response in zip(requests, responses, strict=True):
         assert_same_answers(response.json()["results"], detector.detect(texts))
     stages = {result["stage"] for response in responses for result in response.json()["results"]}
@@ -207,9 +203,7 @@ def test_bad_arguments_are_refused_before_ray_starts(run_cli, monkeypatch, argum
 def test_only_encoders_share_a_gpu_and_settings_come_first(tiny_detector):
     saved = SavedDetector.open(tiny_detector)
     kinds = {"coarse": "ngram", "subdivision": "encoder"}
-    saved = replace(
-        saved, stages={name: replace(saved.stages[name], kind=kind) for name, kind in kinds.items()}
-    )
+    saved = replace(saved, stages={name: replace(saved.stages[name], kind=kind) for name, kind in kinds.items()})
     settings = ServeSettings(subdivision=StageSettings(replicas=3))
     shared = share_gpu(settings, saved, gpus=1)
     assert (shared.coarse.gpus, shared.subdivision.gpus) == (None, 0.3333)

@@ -10,14 +10,14 @@ from pathlib import Path
 import psutil
 import pytest
 import torch
-from clusters import RAY, two_node_cluster
 from safetensors.torch import load
-from samples import labelled_rows, machine_text, plain_text
 from upath import UPath
 
+from clusters import RAY, two_node_cluster
 from hidetect import Detector
 from hidetect.detection.saved import STAGES, SavedDetector
 from hidetect.training.checkpoint import Checkpoint
+from samples import labelled_rows, machine_text, plain_text
 
 ROOT = Path(__file__).parent.parent.parent
 CORPUS = "".join(json.dumps(row) + "\n" for row in labelled_rows(160))
@@ -34,9 +34,7 @@ def verdicts(model):
     return [r.verdict for r in Detector.load(model).detect([plain_text(900), machine_text(900)])]
 
 
-def test_a_corpus_becomes_a_detector_that_can_be_tuned_further(
-    run_cli, ray_cluster, corpus, tiny_encoder, tmp_path
-):
+def test_a_corpus_becomes_a_detector_that_can_be_tuned_further(run_cli, ray_cluster, corpus, tiny_encoder, tmp_path):
     out, command = tmp_path / "first", ("train", corpus, tmp_path / "first", f"encoder={tiny_encoder}")
     done = run_cli(*command)
     assert done.code == 0, done.err
@@ -54,9 +52,7 @@ def test_a_corpus_becomes_a_detector_that_can_be_tuned_further(
     corpus.write_text(CORPUS.replace("dog", "hound"))
     assert "corpus_fingerprint was" in run_cli(*command).err
 
-    tuned = run_cli(
-        "train", corpus, tmp_path / "second", f"init={out}", "only=subdivision", "subdivision.lr=1e-5"
-    )
+    tuned = run_cli("train", corpus, tmp_path / "second", f"init={out}", "only=subdivision", "subdivision.lr=1e-5")
     assert tuned.code == 0, tuned.err
     first, second = (SavedDetector.open(folder).stages for folder in (out, tmp_path / "second"))
     assert first["coarse"] == second["coarse"]
@@ -114,18 +110,14 @@ def test_a_run_that_is_killed_three_times_ends_where_the_documented_job_does(
 ):
     small = [f"encoder={tiny_encoder}", "coarse.kind=encoder", "workers=2", "checkpoint_seconds=0"]
     for stage in STAGES:
-        small += [
-            f"{stage}.{setting}" for setting in ("batch=8", "epochs=99", f"max_steps={STEPS}", "lr=2e-3")
-        ]
+        small += [f"{stage}.{setting}" for setting in ("batch=8", "epochs=99", f"max_steps={STEPS}", "lr=2e-3")]
 
     # The line from the docs, on two nodes with everything on S3. Later overrides win.
     line = re.search(r"^ray job submit.*?\n(?=```)", (ROOT / "docs/train.md").read_text(), re.M | re.S)[0]
     (UPath(s3) / "corpus/part.jsonl").write_text(CORPUS)
     with two_node_cluster(dashboard=True) as cluster:
         line = (
-            line.replace("\\\n", "")
-            .replace("s3://my-bucket", s3)
-            .replace("http://127.0.0.1:8265", cluster.dashboard)
+            line.replace("\\\n", "").replace("s3://my-bucket", s3).replace("http://127.0.0.1:8265", cluster.dashboard)
         )
         command = [RAY, *shlex.split(line)[1:], *small, "checkpoint_seconds=2"]
         job = subprocess.run(command, env=cluster.env, cwd=ROOT, capture_output=True, text=True, timeout=900)

@@ -16,8 +16,7 @@ def text(seed, words=60):
 
 def rows(label, count=100, start=0, change=str, words=60, **columns):
     return [
-        {"text": change(text(f"{label}{n}", words)), "label": label, **columns}
-        for n in range(start, start + count)
+        {"text": change(text(f"{label}{n}", words)), "label": label, **columns} for n in range(start, start + count)
     ]
 
 

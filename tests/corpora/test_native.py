@@ -56,16 +56,12 @@ def test_checkgpt(write, rows_of, tmp_path):
 
 
 def test_coco(write, rows_of):
-    path = write(
-        "gpt2_500_train.jsonl", [{"article": "h", "label": "human"}, {"article": "m", "label": "machine"}]
-    )
+    path = write("gpt2_500_train.jsonl", [{"article": "h", "label": "human"}, {"article": "m", "label": "machine"}])
     assert brief(rows_of(path)) == [("h", "human", None), ("m", "ai", None)]
 
 
 def test_raid(write, rows_of):
-    table = (
-        'id,source_id,model,attack,domain,generation\n1,1,human,none,news,h\n2,1,mpt,synonym,news,"m\nm"\n'
-    )
+    table = 'id,source_id,model,attack,domain,generation\n1,1,human,none,news,h\n2,1,mpt,synonym,news,"m\nm"\n'
     rows = rows_of(write("train.csv", table))
     assert brief(rows) == [("h", "human", None), ("m\nm", "ai", "mpt")]
     assert [(row.group, row.attack, row.level) for row in rows] == [
@@ -75,9 +71,7 @@ def test_raid(write, rows_of):
 
 
 def test_mages_zero_is_machine(write, rows_of):
-    table = (
-        "text,label,src\nh,1,cmv_human\nm,0,sci_gen_machine_continuation_flan_t5_large\np,0,cnn_gpt4_para\n"
-    )
+    table = "text,label,src\nh,1,cmv_human\nm,0,sci_gen_machine_continuation_flan_t5_large\np,0,cnn_gpt4_para\n"
     rows = rows_of(write("valid.csv", table))
     assert brief(rows) == [("h", "human", None), ("m", "ai", "flan_t5_large"), ("p", "ai", "gpt4")]
     assert [(row.domain, row.method) for row in rows] == [

@@ -11,9 +11,7 @@ from hidetect.errors import HidetectError
 
 
 def test_columns_and_labels_can_be_mapped(write, rows_of):
-    path = write(
-        "essays.csv", "Key;Body;Class\n007;One;0.0\n8;Two;1\n9;Three;GPT-3.5\n10; ;1\n11;Four;Human\n"
-    )
+    path = write("essays.csv", "Key;Body;Class\n007;One;0.0\n8;Two;1\n9;Three;GPT-3.5\n10; ;1\n11;Four;Human\n")
     rows = rows_of(
         path,
         columns={"id": "key", "text": "body", "label": "class"},
@@ -149,8 +147,6 @@ configs:
     with pytest.raises(HidetectError, match=r"Cannot open the data set.*small"):
         rows_of(f"hf:{tmp_path}/set:large")
 
-    splits = {
-        split: datasets.Dataset.from_list([{"text": text, "label": "ai"}]) for text, split in expected.items()
-    }
+    splits = {split: datasets.Dataset.from_list([{"text": text, "label": "ai"}]) for text, split in expected.items()}
     datasets.DatasetDict(splits).save_to_disk(tmp_path / "saved")
     assert {row.text: row.split for row in rows_of(tmp_path / "saved")} == expected

@@ -82,9 +82,7 @@ def test_stated_splits_are_honoured_and_missing_ones_carved_from_train(write):
 
 
 def test_a_bulky_group_stays_in_train(write):
-    path = write(
-        "a.jsonl", corpus(100, group="big") + [{**row, "group": row["id"] // 2} for row in corpus(16, 100)]
-    )
+    path = write("a.jsonl", corpus(100, group="big") + [{**row, "group": row["id"] // 2} for row in corpus(16, 100)])
     for seed in range(5):
         assert {split for row, split in surveyed(path, seed=seed)[1] if row.group == "big"} == {"train"}
 

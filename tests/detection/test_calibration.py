@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
-from samples import plain_text
 
 from hidetect.detection.calibrating import Sample, excerpts, fit_calibration
 from hidetect.detection.calibration import length_bin
 from hidetect.detection.fusion import Fusion
 from hidetect.detection.reading import Document
 from hidetect.errors import HidetectError
+from samples import plain_text
 
 
 def sample(group, logit, words=100, excerpt=False, reason=None):

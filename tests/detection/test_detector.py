@@ -5,11 +5,11 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import machine_text, plain_text
 
 from hidetect import Detector, HidetectError
 from hidetect.detection.saved import SavedDetector
 from hidetect.storage.files import locate
+from samples import machine_text, plain_text
 
 GERMAN = "Der Zug kam heute wieder zu spät, und niemand wusste genau, warum das so war. " * 4
 
@@ -20,9 +20,7 @@ def detector(tiny_detector):
 
 
 def test_results_come_in_order_with_their_ids(detector):
-    results = detector.detect(
-        [plain_text(1), machine_text(1), machine_text(2, 29), GERMAN, ""], ids=range(5, 10)
-    )
+    results = detector.detect([plain_text(1), machine_text(1), machine_text(2, 29), GERMAN, ""], ids=range(5, 10))
     assert [(r.id, r.verdict, r.reason) for r in results] == [
         ("5", "human", None),
         ("6", "ai", None),
@@ -67,11 +65,7 @@ def test_code_inside_prose_is_not_judged(detector):
     assert result.verdict == "human"
 
 
-@given(
-    st.lists(
-        st.text(st.characters(exclude_categories=())) | st.sampled_from([machine_text(0), plain_text(0)])
-    )
-)
+@given(st.lists(st.text(st.characters(exclude_categories=())) | st.sampled_from([machine_text(0), plain_text(0)])))
 def test_any_text_gets_a_sound_result(detector, pieces):
     text = " ".join(pieces)
     [result] = detector.detect([text])

@@ -81,9 +81,7 @@ def test_pieces_are_short_and_give_the_text_back(text):
     for sentences in (1, 3):
         pieces = cut(text, sentences)
         assert "".join(pieces) == text
-        assert all(
-            len(piece.strip()) <= MAX_PIECE_CHARACTERS and "\n" not in piece.strip() for piece in pieces
-        )
+        assert all(len(piece.strip()) <= MAX_PIECE_CHARACTERS and "\n" not in piece.strip() for piece in pieces)
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -69,9 +69,7 @@ CONTRACTS = {
     "delete_punctuation": lambda a, b: (
         within(b, a) and all(unicodedata.category(mark)[0] == "P" for mark in Counter(a) - Counter(b))
     ),
-    "homoglyphs": lambda a, b: all(
-        x == y or y in lexicon.look_alikes()[x] for x, y in zip(a, b, strict=True)
-    ),
+    "homoglyphs": lambda a, b: all(x == y or y in lexicon.look_alikes()[x] for x, y in zip(a, b, strict=True)),
     "format_characters": lambda a, b: within(a, b) and same_without("[\u200b\v]")(a, b),
     "keyboard_typos": typo(lambda a, b: differences(a, b) == 1),
     "swap_characters": typo(lambda a, b: sorted(a) == sorted(b) and differences(a, b) == 2),

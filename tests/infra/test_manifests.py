@@ -18,9 +18,7 @@ from hidetect.training.config import TrainConfig
 from hidetect.web.gate import KEY_VARIABLE
 
 ROOT = Path(__file__).parents[2]
-MANIFESTS = {
-    path.stem: yaml.safe_load(path.read_text()) for path in (ROOT / "infra/kubernetes").glob("*.yaml")
-}
+MANIFESTS = {path.stem: yaml.safe_load(path.read_text()) for path in (ROOT / "infra/kubernetes").glob("*.yaml")}
 RAY_MANIFESTS = sorted(MANIFESTS.keys() - {"network-policy"})
 SERVE_CONFIGS = {
     "service": MANIFESTS["service"]["spec"]["serveConfigV2"],

@@ -7,7 +7,6 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import machine_text, plain_text
 
 from hidetect.errors import HidetectError
 from hidetect.models.batching import token_batches
@@ -17,6 +16,7 @@ from hidetect.models.hub import resolve
 from hidetect.models.ngram import NgramStage
 from hidetect.models.ngram_features import buckets
 from hidetect.models.tokens import WindowTokenizer
+from samples import machine_text, plain_text
 
 WINDOWS = [
     "",

@@ -60,9 +60,7 @@ def test_an_unknown_format_among_others_is_a_reject(read, save, tmp_path):
     assert read(tmp_path)[1].reason == "unsupported_format"
 
 
-@given(
-    st.lists(st.text("aé\u2028\n", max_size=30), min_size=6, max_size=12), st.integers(7, 70), st.booleans()
-)
+@given(st.lists(st.text("aé\u2028\n", max_size=30), min_size=6, max_size=12), st.integers(7, 70), st.booleans())
 def test_byte_ranges_give_each_line_once(read, tmp_path_factory, texts, size, windows):
     path = tmp_path_factory.mktemp("ranges") / "a.jsonl"
     content = lines(texts)

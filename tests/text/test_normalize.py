@@ -4,9 +4,9 @@ from random import Random
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import plain_text
 
 from hidetect.text.normalize import canonical, source_offsets
+from samples import plain_text
 
 MARKED_UP = st.lists(
     st.sampled_from([*" \n\t*_`#->|\"'.,()[]\\&;1aBé—“\u200b\ud800😀", "word", "n't", "\\n", "&amp;", "](x)"])

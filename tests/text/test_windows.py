@@ -3,15 +3,13 @@ from itertools import pairwise
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import plain_text
 
 from hidetect.text.language import obstacle
 from hidetect.text.sentences import split_sentences
 from hidetect.text.windows import window_bounds
+from samples import plain_text
 
-PROSE_LIKE = st.lists(
-    st.sampled_from(["Word", "go", " ", " ", ". ", "\n\n", '"', "😀", "字", "x" * 150]), max_size=300
-)
+PROSE_LIKE = st.lists(st.sampled_from(["Word", "go", " ", " ", ". ", "\n\n", '"', "😀", "字", "x" * 150]), max_size=300)
 
 
 @given(st.text() | PROSE_LIKE.map("".join))

@@ -59,11 +59,7 @@ def step(engine, lr, name="mixed", memory=ROOMY, loss=None, force_caching=False)
 def gradient(engine, **options):
     """After Adam's first step, its first moment is a tenth of the gradient."""
     step(engine, 0.0, **options)
-    return {
-        key.removesuffix("/exp_avg"): 10 * m
-        for key, m in engine.moments().items()
-        if key.endswith("/exp_avg")
-    }
+    return {key.removesuffix("/exp_avg"): 10 * m for key, m in engine.moments().items() if key.endswith("/exp_avg")}
 
 
 def autograd(name, loss):
@@ -78,12 +74,8 @@ blueprint, folder = Blueprint.of_pretrained(sys.argv[1], 512), Path(sys.argv[2])
 rank, world = int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
 torch.set_num_threads(1)
 LOSSES = {"contrastive": LossConfig(), "cross-entropy": LossConfig(contrastive=0.0)}
-results = {
-    ("autograd", name, kind): autograd(name, loss) for name in BATCHES for kind, loss in LOSSES.items()
-}
-distributed.init_process_group(
-    "gloo", init_method=f"file://{folder}/group{world}", rank=rank, world_size=world
-)
+results = {("autograd", name, kind): autograd(name, loss) for name in BATCHES for kind, loss in LOSSES.items()}
+distributed.init_process_group("gloo", init_method=f"file://{folder}/group{world}", rank=rank, world_size=world)
 
 for zero in range(4):
     whole, resumed = start(zero), start((zero + 1) % 4)

@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import labelled_rows
 
 from hidetect.cli.overrides import load_settings
 from hidetect.corpora.read import plan_corpus
@@ -19,6 +18,7 @@ from hidetect.training.preparation import Preparer, read_families
 from hidetect.training.routing import coarse_rows, fit_exits, subdivision_rows
 from hidetect.training.sampler import BatchPlan
 from hidetect.training.thinning import keep_rates
+from samples import labelled_rows
 
 
 def prepare(tmp_path, rows, *overrides):
@@ -53,9 +53,7 @@ def test_a_class_that_is_humanized_already_is_left_alone_and_unchanged_variants_
             ("typos", row["text"].replace("e", "w")),
         ):
             if row["label"] == "ai":
-                rows.append(
-                    row | {"id": f"{row['id']}#{method}", "text": text, "method": method, "level": "word"}
-                )
+                rows.append(row | {"id": f"{row['id']}#{method}", "text": text, "method": method, "level": "word"})
     examples, _ = prepare(tmp_path, rows, f"encoder={tiny_encoder}")
     assert {example["method"] for example in examples if example["is_ai"]} == {None, "typos"}
     assert any(example["method"] for example in examples if not example["is_ai"])
@@ -90,9 +88,7 @@ def test_a_batch_depends_on_the_seed_and_the_step_alone_and_an_epoch_covers_the_
     in_order = BatchPlan(methods, 16, seed=1)
     epoch = [in_order[step].tolist() for step in range(5)]
     assert sorted(row for batch in epoch for row in batch) == list(range(80))
-    assert (
-        BatchPlan(methods, 16, seed=1)[3].tolist() == epoch[3] != BatchPlan(methods, 16, seed=2)[3].tolist()
-    )
+    assert BatchPlan(methods, 16, seed=1)[3].tolist() == epoch[3] != BatchPlan(methods, 16, seed=2)[3].tolist()
 
 
 def scored_index(gap):

@@ -21,9 +21,7 @@ def worlds(tiny_encoder, tmp_path_factory):
         "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
     }
     processes = [
-        subprocess.Popen(
-            command, env=common | {"RANK": str(rank), "LOCAL_RANK": str(rank), "WORLD_SIZE": str(world)}
-        )
+        subprocess.Popen(command, env=common | {"RANK": str(rank), "LOCAL_RANK": str(rank), "WORLD_SIZE": str(world)})
         for world in (1, 2)
         for rank in range(world)
     ]
@@ -69,9 +67,7 @@ def test_adapters_get_the_same_gradient_too(worlds, zero):
 @ZERO_STAGES
 def test_bf16_only_rounds_the_gradient(worlds, zero):
     exact = worlds[1]["autograd", "mixed", "contrastive"]
-    assert (
-        1e-5 < gap(worlds[2]["bf16", zero], exact) < 0.05 * max(value.abs().max() for value in exact.values())
-    )
+    assert 1e-5 < gap(worlds[2]["bf16", zero], exact) < 0.05 * max(value.abs().max() for value in exact.values())
 
 
 @ZERO_STAGES

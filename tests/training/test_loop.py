@@ -7,7 +7,6 @@ import numpy as np
 import pyarrow as pa
 import pytest
 import torch
-from samples import labelled_rows
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from upath import UPath
 
@@ -19,6 +18,7 @@ from hidetect.training.config import LossConfig, StageConfig
 from hidetect.training.examples import Examples
 from hidetect.training.loop import Loop, learning_rate
 from hidetect.training.trainable import make_trainable, save_trained
+from samples import labelled_rows
 
 STAGE = StageConfig(epochs=8, batch=8, lr=3e-3, validations=8)
 
@@ -52,9 +52,7 @@ def blueprint(tiny_encoder):
 
 def examples(blueprint, flipped=False):
     rows = labelled_rows(40)
-    labels = np.array(
-        [[0, 0, 0, 1] if (row["label"] == "ai") != flipped else [-1, -1, -1, 0] for row in rows]
-    )
+    labels = np.array([[0, 0, 0, 1] if (row["label"] == "ai") != flipped else [-1, -1, -1, 0] for row in rows])
     tokens = WindowTokenizer(blueprint.tokenizer, 64)([row["text"] for row in rows])
     return Examples(labels, [pa.array(tokens)], np.arange(len(rows)))
 
@@ -65,9 +63,7 @@ def fit(blueprint, folder, stage=STAGE, lora=None, flipped=False):
     make_trainable(network, lora, dropout=False)
     loop = Loop(TorchEngine(network), stage, LossConfig(), 0, 1, 8192, checkpoint_seconds=1e9)
     folder = UPath(folder)
-    best = loop.fit(
-        examples(blueprint), examples(blueprint, flipped), folder / "state", folder, folder / "status"
-    )
+    best = loop.fit(examples(blueprint), examples(blueprint, flipped), folder / "state", folder, folder / "status")
     return loop, best, [json.loads(line) for line in (folder / "log.jsonl").read_text().splitlines()]
 
 
@@ -86,9 +82,7 @@ def test_it_learns_and_logs_each_grain_to_both_logs(blueprint, tmp_path):
         "lr",
         "tokens_per_second",
     ):
-        assert [event.value for event in events.Scalars(name)] == pytest.approx(
-            [r[name] for r in log], rel=1e-5
-        )
+        assert [event.value for event in events.Scalars(name)] == pytest.approx([r[name] for r in log], rel=1e-5)
 
 
 def test_it_stops_early_and_returns_the_best_weights(blueprint, tmp_path):
@@ -111,9 +105,7 @@ def test_saved_adapters_score_as_they_did_in_training(blueprint, tmp_path):
     assert Blueprint.of_stage(tmp_path / "whole").spec.base is None
     batch = list(map(torch.from_numpy, pad(examples(blueprint).tokens(range(8)), 1)))
     for folder in ("adapters", "whole"):
-        torch.testing.assert_close(
-            load_network(tmp_path / folder)(*batch), loop.engine(*batch), atol=5e-3, rtol=0
-        )
+        torch.testing.assert_close(load_network(tmp_path / folder)(*batch), loop.engine(*batch), atol=5e-3, rtol=0)
 
 
 def test_warm_up_takes_a_tenth_of_a_short_run_and_a_cosine_follows():

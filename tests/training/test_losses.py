@@ -42,10 +42,7 @@ def loop_by_loop(embeddings, logits, rows, config):
 def encode(rows):
     methods, levels = list(LEVEL_OF), list(LEVEL_OF.values())
     return torch.tensor(
-        [
-            [methods.index(m), levels.index(LEVEL_OF[m]), m is not None, 1] if ai else [-1, -1, -1, 0]
-            for ai, m in rows
-        ]
+        [[methods.index(m), levels.index(LEVEL_OF[m]), m is not None, 1] if ai else [-1, -1, -1, 0] for ai, m in rows]
     )
 
 
@@ -53,13 +50,13 @@ def encode(rows):
 @pytest.mark.parametrize(
     "rows",
     [
-        [(0, None), (0, "typos"), (0, None), (1, None), (1, None), (1, "typos"), (1, "typos"), (1, "synonyms"), (1, "reorder")],
+        [(0, None), (0, "typos"), (0, None), *((1, method) for method in [*LEVEL_OF, None, "typos"])],
         [(0, None), (1, "typos")],
         [(1, "typos"), (1, "typos"), (1, "typos")],
         [(0, None)],
     ],
     ids=["every grain", "no positives", "no negatives", "one row"],
-)  # fmt: skip
+)
 def test_the_loss_is_the_papers(rows, negatives):
     torch.manual_seed(0)
     embeddings, logits = torch.randn(len(rows), 8, requires_grad=True), torch.randn(len(rows))

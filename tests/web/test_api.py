@@ -89,9 +89,7 @@ def test_a_missing_content_type_is_named(client):
 
 
 ANY_TEXT = st.text(st.characters(exclude_categories=()), max_size=60)
-ANY_VALUE = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats() | ANY_TEXT, st.lists, max_leaves=4
-)
+ANY_VALUE = st.recursive(st.none() | st.booleans() | st.integers() | st.floats() | ANY_TEXT, st.lists, max_leaves=4)
 
 
 @given(st.dictionaries(st.sampled_from(["text", "texts", "ids", "fpr"]) | ANY_TEXT, ANY_VALUE, max_size=2))

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 import uvicorn
 from playwright.sync_api import expect, sync_playwright
-from samples import machine_text, plain_text
 
+from samples import machine_text, plain_text
 from served import local_app
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")

@@ -38,11 +38,7 @@ def describe_budget(calibration: "Calibration") -> str:
     if not calibration.overall.texts:
         return "It has no false-positive budget: a score over 0.5 is flagged."
     budget = calibration.budget(None)
-    tighter = (
-        calibration.wanted
-        if budget > calibration.wanted
-        else 10.0 ** -len(str(int(1 / calibration.tightest)))
-    )
+    tighter = calibration.wanted if budget > calibration.wanted else 10.0 ** -len(str(int(1 / calibration.tightest)))
     return (
         f"Calibrated on {calibration.overall.texts:,} human texts, it flags at most {100 * budget:.3g}% of texts "
         f"like them. A budget of {100 * tighter:g}% needs {texts_needed(tighter, calibration.margin):,}."

@@ -12,9 +12,7 @@ Fpr = Annotated[
     float | None,
     typer.Option(help="The share of people's texts that may be flagged. Default: the detector's, 0.01."),
 ]
-TextField = Annotated[
-    str | None, typer.Option(help="The field or column that holds the text, such as meta.body.")
-]
+TextField = Annotated[str | None, typer.Option(help="The field or column that holds the text, such as meta.body.")]
 IdField = Annotated[str | None, typer.Option(help="The field or column that holds each record's id.")]
 Corpus = Annotated[str, typer.Argument(metavar="CORPUS", help="Labelled texts: a file, folder, glob or URL.")]
 Overrides = Annotated[

@@ -49,9 +49,7 @@ def _as_hydra(override: str, groups: Any) -> str:
         return override
     # Hydra reads a,b as a sweep and trips on spaces: here they are a list and plain text.
     if not value.startswith(("[", "{", "'", '"')):
-        parts = [
-            part if re.fullmatch(r"[\w.+-]*", part, re.ASCII) else _quote(part) for part in value.split(",")
-        ]
+        parts = [part if re.fullmatch(r"[\w.+-]*", part, re.ASCII) else _quote(part) for part in value.split(",")]
         value = parts[0] if len(parts) == 1 else f"[{','.join(parts)}]"
     # The schema, not the YAML, knows which keys exist, so every key may be added.
     return f"++{key}={value}"

@@ -43,12 +43,8 @@ def scan(
     from hidetect.cluster.scan_options import ScanOptions
     from hidetect.storage.files import locate
 
-    kept = tuple(
-        dict.fromkeys(name.strip() for names in keep or () for name in names.split(",") if name.strip())
-    )
-    options = ScanOptions(
-        model, fpr, text_field, id_field, kept, filtered, hard_negatives, limit, workers, device
-    )
+    kept = tuple(dict.fromkeys(name.strip() for names in keep or () for name in names.split(",") if name.strip()))
+    options = ScanOptions(model, fpr, text_field, id_field, kept, filtered, hard_negatives, limit, workers, device)
     folder = locate(out)
     summary = job.scan(source, folder, options)
     print(*_describe(summary), f"Results: {folder / 'results'}", f"Report: {folder / job.REPORT}", sep="\n")
@@ -67,15 +63,11 @@ def _describe(summary: dict[str, Any]) -> list[str]:
 
     lines = [
         "Read {read:,} records: {scored:,} scored, {rejected:,} rejected.".format(**summary),
-        "Verdicts: "
-        + ", ".join(f"{count:,} {verdict}" for verdict, count in summary["verdicts"].items())
-        + ".",
+        "Verdicts: " + ", ".join(f"{count:,} {verdict}" for verdict, count in summary["verdicts"].items()) + ".",
     ]
     if share := summary["ai_share"]:
         lines.append(
-            "AI share, corrected for the detector's errors: {estimate:.1%} ({low:.1%} to {high:.1%}).".format(
-                **share
-            )
+            "AI share, corrected for the detector's errors: {estimate:.1%} ({low:.1%} to {high:.1%}).".format(**share)
         )
     if sample := summary["sample"]:
         lines.append(

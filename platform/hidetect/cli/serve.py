@@ -47,9 +47,7 @@ def _usable_address(host: str, port: int) -> tuple[str, int]:
     try:
         address = str(socket.getaddrinfo(host, port, family, socket.SOCK_STREAM)[0][4][0])
         if not is_loopback(address) and not os.environ.get(KEY_VARIABLE, "").strip():
-            raise HidetectError(
-                f"{host} is not loopback, so it needs an API key. Set {KEY_VARIABLE} to a long secret."
-            )
+            raise HidetectError(f"{host} is not loopback, so it needs an API key. Set {KEY_VARIABLE} to a long secret.")
         with socket.create_server((address, port), family=family) as probe:
             return address, probe.getsockname()[1]
     except (OSError, UnicodeError) as error:

@@ -27,9 +27,7 @@ def show_result(result: Result, text: str) -> None:
     headline, style = _HEADLINES[result.reason or result.verdict]
     share = f"{result.ai_fraction:.0%} of the text, " if result.verdict == "mixed" else ""
     figures = "" if result.reason else f" ({share}score {result.score:.3f})"
-    console.print(
-        Text.assemble((_plain(result.id), "bold"), ": ", (headline, style), figures), soft_wrap=True
-    )
+    console.print(Text.assemble((_plain(result.id), "bold"), ": ", (headline, style), figures), soft_wrap=True)
     for span in result.spans:
         passage = text[span.start : span.end]
         if len(passage) > 3 * _PASSAGE_END_CHARACTERS:

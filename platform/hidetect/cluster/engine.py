@@ -18,9 +18,7 @@ _CLIP_NORM = 1.0
 class DeepSpeedEngine:
     """Needs a process group. Parameters stay in fp32, and bf16 is autocast."""
 
-    def __init__(
-        self, network: nn.Module, device: torch.device, config: DeepSpeedConfig, weight_decay: float
-    ) -> None:
+    def __init__(self, network: nn.Module, device: torch.device, config: DeepSpeedConfig, weight_decay: float) -> None:
         # Otherwise the first start on a CPU compiles a shared-memory op, which needs a compiler.
         deepspeed.ops.__compatible_ops__["deepspeed_shm_comm"] = False
         self.device = device
@@ -28,12 +26,8 @@ class DeepSpeedEngine:
         self._trained = {name: weight for name, weight in network.named_parameters() if weight.requires_grad}
         self._sharded = config.zero > 0
         # torch's optimizer, since DeepSpeed's own would be compiled too.
-        self._optimizer = torch.optim.AdamW(
-            self._trained.values(), betas=_BETAS, weight_decay=weight_decay, fused=True
-        )
-        bf16 = config.precision == "bf16" or (
-            config.precision == "auto" and torch_dtype(device) == torch.bfloat16
-        )
+        self._optimizer = torch.optim.AdamW(self._trained.values(), betas=_BETAS, weight_decay=weight_decay, fused=True)
+        bf16 = config.precision == "bf16" or (config.precision == "auto" and torch_dtype(device) == torch.bfloat16)
         bucket = min(sum(weight.numel() for weight in self._trained.values()), 50_000_000)
         settings = {
             # The loop makes its own batches, and says when a step is complete.

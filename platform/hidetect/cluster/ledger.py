@@ -166,9 +166,7 @@ class Ledger:
     def _valid_receipts(self, names: set[str], wanted: set[str]) -> list[Receipt]:
         """Count the finished shards, return the other shards' chunks, and drop all other receipts."""
         chunks, void = [], []
-        for receipt in self._read(
-            sorted(n for n in names if n.startswith(_RECEIPTS) and n.endswith(".json"))
-        ):
+        for receipt in self._read(sorted(n for n in names if n.startswith(_RECEIPTS) and n.endswith(".json"))):
             if receipt.key not in wanted or not names.issuperset(receipt.files):
                 void.append(receipt)
             elif receipt.index is None:

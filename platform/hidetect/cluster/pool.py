@@ -34,9 +34,7 @@ def size_pool(workers: int | None, gpus_per_worker: float, most_useful: int, tit
     require(cpus=1, gpus=gpus_per_worker * (workers or 1), what=title)
     cluster = capacity()
     if workers is None:
-        resource, share, now = (
-            ("GPU", gpus_per_worker, cluster.gpus) if gpus_per_worker else ("CPU", 1, cluster.cpus)
-        )
+        resource, share, now = ("GPU", gpus_per_worker, cluster.gpus) if gpus_per_worker else ("CPU", 1, cluster.cpus)
         workers = max(1, min(int(now / share), cluster.cpus, cluster.memory // _WORKER_MEMORY, most_useful))
         growth = int((ceiling(resource) - now) / share)
         max_workers = min(workers + growth, most_useful)

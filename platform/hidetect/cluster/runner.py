@@ -78,9 +78,7 @@ def _execute(
 
     unknown = BlockMetadata(num_rows=None, size_bytes=None, input_files=None, exec_stats=None)
     tasks = [
-        ReadTask(
-            partial(read_chunks, shard, read, ledger.committed(shard.key), ledger.chunk_characters), unknown
-        )
+        ReadTask(partial(read_chunks, shard, read, ledger.committed(shard.key), ledger.chunk_characters), unknown)
         for shard in shards
     ]
 

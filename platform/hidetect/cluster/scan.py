@@ -67,9 +67,7 @@ def scan(source: str, out: UPath, options: ScanOptions) -> dict[str, Any]:
             # These two describe a finished scan, so they must not outlive a change to its results.
             for name in (SUMMARY, REPORT):
                 (out / name).unlink(missing_ok=True)
-            placed = replace(
-                options, model=options.model and saved.location, device="cuda" if gpus else "cpu"
-            )
+            placed = replace(options, model=options.model and saved.location, device="cuda" if gpus else "cpu")
             counts = run_sharded(
                 [Sample(shards, options.limit)] if options.limit else shards,
                 partial(_read, options),
@@ -120,16 +118,12 @@ def _check_kept(shards: Sequence[Shard], options: ScanOptions) -> None:
             missing = [name for name in missing if lookup(record.fields, name) is MISSING]
             if not missing:
                 return
-    raise HidetectError(
-        f"The first records have no field {missing[0]!r}. --keep can name: {list_fields(found)}."
-    )
+    raise HidetectError(f"The first records have no field {missing[0]!r}. --keep can name: {list_fields(found)}.")
 
 
 def _read(options: ScanOptions, shard: Shard | Sample) -> Iterator[Entry | Reject]:
     reading = options.reading
-    return entries(
-        shard.records(reading) if isinstance(shard, Sample) else read_records(shard, reading), options
-    )
+    return entries(shard.records(reading) if isinstance(shard, Sample) else read_records(shard, reading), options)
 
 
 def _gpus_per_worker(saved: SavedDetector, device: str) -> float:
@@ -139,9 +133,7 @@ def _gpus_per_worker(saved: SavedDetector, device: str) -> float:
     return 1 if kinds["coarse"] == "encoder" else 1 / _WORKERS_SHARING_A_GPU
 
 
-def _forecast(
-    shards: Sequence[Shard], options: ScanOptions, counts: Counter[str], cores: int
-) -> dict[str, int]:
+def _forecast(shards: Sequence[Shard], options: ScanOptions, counts: Counter[str], cores: int) -> dict[str, int]:
     read = counts["cold_records"] + counts["warm_records"]
     records = max(read, estimate_records(shards, options.reading)) if read == options.limit else read
     state = "warm" if counts["warm_records"] else "cold"

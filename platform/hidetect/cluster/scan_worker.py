@@ -47,8 +47,7 @@ def entries(records: Iterable[Record | Reject], options: ScanOptions) -> Iterato
             continue
         try:
             kept = tuple(
-                record.text if options.is_text(name) else _cell(lookup(record.fields, name))
-                for name in options.keep
+                record.text if options.is_text(name) else _cell(lookup(record.fields, name)) for name in options.keep
             )
             line = _line(record, options.text_field or "text") if options.filtered else None
         except RecursionError:

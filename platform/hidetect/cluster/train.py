@@ -102,9 +102,7 @@ class _Run:
         for part in ("train/human", "train/ai", "valid/human", "valid/ai"):
             if not counts[part]:
                 remove_tree(self._workspace.work)
-                raise HidetectError(
-                    f"No English prose is left in {part}. Check the corpus, and the data.* settings."
-                )
+                raise HidetectError(f"No English prose is left in {part}. Check the corpus, and the data.* settings.")
 
     def _train(self, name: str, exits: Fusion) -> None:
         workspace, config = self._workspace, self._config
@@ -143,9 +141,7 @@ class _Run:
     def _score(self, draft: SavedDetector) -> None:
         self._pass("documents", "scored", "Scoring held-out texts", True, partial(_document_scorer, draft))
 
-    def _pass(
-        self, table: str, step: str, title: str, encoder: bool, make: Callable[[Runtime], Process]
-    ) -> None:
+    def _pass(self, table: str, step: str, title: str, encoder: bool, make: Callable[[Runtime], Process]) -> None:
         """Run a stage over one of the prepared tables."""
         device = "cuda" if self._gpu and encoder else "cpu"
         run_sharded(

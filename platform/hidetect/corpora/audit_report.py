@@ -45,8 +45,7 @@ def _table(header: Sequence[str], rows: Sequence[Sequence[str]], left: int = 1) 
     for row in [header, *rows] if rows else []:
         cells = zip(row, widths, strict=True)
         yield "  ".join(
-            cell.ljust(width) if index < left else cell.rjust(width)
-            for index, (cell, width) in enumerate(cells)
+            cell.ljust(width) if index < left else cell.rjust(width) for index, (cell, width) in enumerate(cells)
         ).rstrip()
 
 
@@ -105,9 +104,7 @@ def _formatting(report: Report) -> Iterator[str]:
 
 def _length(report: Report) -> Iterator[str]:
     found = sorted(report["length"], key=lambda finding: -finding["auroc"])[:_NAMES_PER_LIST]
-    rows = [
-        (_name(row["source"]), f"{row['human']:,}", f"{row['ai']:,}", f"{row['auroc']:.2f}") for row in found
-    ]
+    rows = [(_name(row["source"]), f"{row['human']:,}", f"{row['ai']:,}", f"{row['auroc']:.2f}") for row in found]
     yield from _table(("median words in", "human", "ai", "AUROC of length alone"), rows)
 
 

@@ -23,9 +23,7 @@ CUES = (
     Cue("double spaces", lambda text: "  " in text, True),
     Cue("white space at either end", lambda text: text[0].isspace() or text[-1].isspace(), True),
     Cue("curly quotes", lambda text: "’" in text or "“" in text, True),
-    Cue(
-        "cut mid-sentence", lambda text: not text.rstrip(_CLOSERS).endswith((".", "!", "?", "…", "。")), False
-    ),
+    Cue("cut mid-sentence", lambda text: not text.rstrip(_CLOSERS).endswith((".", "!", "?", "…", "。")), False),
     Cue("no capital letters", str.islower, False),
     Cue("web addresses", lambda text: "://" in text or "URL_0" in text, False),
 )

@@ -74,9 +74,7 @@ class FileRows:
 
     def _no_column(self, name: str, item: Item) -> HidetectError:
         found = list_fields(item.fields)
-        return HidetectError(
-            f"No column {self.columns[name]!r}. Set corpus.columns.{name} to one of: {found}."
-        )
+        return HidetectError(f"No column {self.columns[name]!r}. Set corpus.columns.{name} to one of: {found}.")
 
     def _row(self, fields: Fields, item: Item) -> Row | None:
         if not (text := _text(fields.pop("text"))) or text.isspace():
@@ -112,15 +110,11 @@ class FileRows:
         )
 
     def _level(self, method: str, stated: str | None) -> str:
-        return self.levels.get(as_key(method)) or (
-            stated if stated and stated in LEVELS else level_of(method)
-        )
+        return self.levels.get(as_key(method)) or (stated if stated and stated in LEVELS else level_of(method))
 
 
 def _text(value: Any) -> str | None:
     if (text := as_text(value)) is None and as_name(value) is not None:
-        raise HidetectError(
-            f"The text is of type {type(value).__name__}. Set corpus.columns.text to a string."
-        )
+        raise HidetectError(f"The text is of type {type(value).__name__}. Set corpus.columns.text to a string.")
     check_length(len(text or ""))
     return text

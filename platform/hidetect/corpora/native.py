@@ -106,8 +106,7 @@ def _mage(item: Item, _: FilePart) -> Iterator[Fields]:
     name, number = str(item.fields["src"]), as_name(item.fields["label"])
     if (number == "1" and "_machine_" in name) or (number == "0" and name.endswith("_human")):
         raise HidetectError(
-            f"Label {number} contradicts {name!r}: MAGE's 0 is machine. "
-            "Set corpus.format=table and corpus.labels."
+            f"Label {number} contradicts {name!r}: MAGE's 0 is machine. Set corpus.format=table and corpus.labels."
         )
     source = _MAGE_SOURCE.fullmatch(name)
     yield {
@@ -136,14 +135,10 @@ LAYOUTS = {
     "coco": Layout(_has("article", "label"), _coco),
     "seqxgpt": Layout(_is_seqxgpt, _seqxgpt),
     "mage": Layout(
-        lambda fields, _: (
-            fields.keys() == {"text", "label", "src"} and _MAGE_SOURCE.fullmatch(str(fields["src"]))
-        ),
+        lambda fields, _: fields.keys() == {"text", "label", "src"} and _MAGE_SOURCE.fullmatch(str(fields["src"])),
         _mage,
     ),
-    "checkgpt": Layout(
-        lambda fields, part: "text" not in fields and _CHECKGPT_FILE.search(part.url), _checkgpt
-    ),
+    "checkgpt": Layout(lambda fields, part: "text" not in fields and _CHECKGPT_FILE.search(part.url), _checkgpt),
 }
 # What those that come as tables call their text.
 TEXT_COLUMNS = ("generation", "article", "human_text", "human_answers")

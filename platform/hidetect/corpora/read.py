@@ -30,9 +30,7 @@ def plan_corpus(source: str, config: CorpusConfig, exclude: UPath | None = None)
     shards = plan_shards(source, exclude)
     parts = [part for shard in shards for part in shard.files if not _NOTES.search(part.name)]
     if unread := [part.name for part in parts if not _holds_rows(part)]:
-        console.print(
-            f"Files left out for having no known format or no label: {len(unread):,}, such as {unread[0]!r}."
-        )
+        console.print(f"Files left out for having no known format or no label: {len(unread):,}, such as {unread[0]!r}.")
     # One name proves nothing: turing_test.csv is no test split unless a train split lies beside it.
     named = {_split_of(part) for part in parts} - {None}
     by_name = "train" in named and len(named) > 1

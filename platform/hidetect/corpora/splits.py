@@ -29,9 +29,7 @@ class SplitConfig:
     def __post_init__(self) -> None:
         shares = (self.valid, self.calibration, self.test)
         if not (min(shares) >= 0 and sum(shares) < 1):
-            raise HidetectError(
-                "splits.valid, .calibration and .test must be 0 or more, and add up to under 1."
-            )
+            raise HidetectError("splits.valid, .calibration and .test must be 0 or more, and add up to under 1.")
         sources = [self.holdout] if isinstance(self.holdout, str | int) else self.holdout or []
         self.holdout = [str(source) for source in sources]
 

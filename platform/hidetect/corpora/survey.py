@@ -48,8 +48,7 @@ def survey(shards: Sequence[Shard], corpus_config: CorpusConfig, split_config: S
     names = list(source_numbers)
     if unknown := [source for source in split_config.holdout if source not in source_numbers]:
         raise HidetectError(
-            f"splits.holdout names {unknown[0]!r}, which is no source. "
-            f"Choose from: {', '.join(map(repr, names[:50]))}."
+            f"splits.holdout names {unknown[0]!r}, which is no source. Choose from: {', '.join(map(repr, names[:50]))}."
         )
     held_out = np.isin(sources, [source_numbers[source] for source in split_config.holdout])
     splits = assign_splits(
@@ -70,9 +69,7 @@ def survey(shards: Sequence[Shard], corpus_config: CorpusConfig, split_config: S
         word_counts[SPLITS[split], LABELS[label]] += length
         by_source[SPLITS[split], names[source], LABELS[label]] += 1
     distinct, first = np.unique(groups, return_index=True)
-    return Survey(
-        counts, word_counts, by_source, humanized, content.hexdigest(), Splitter(distinct, splits[first])
-    )
+    return Survey(counts, word_counts, by_source, humanized, content.hexdigest(), Splitter(distinct, splits[first]))
 
 
 def all_rows(shards: Sequence[Shard], config: CorpusConfig) -> Iterator[Row]:

@@ -72,9 +72,7 @@ class Calibration:
         if fpr is None:
             return max(self.wanted, self.tightest) if self.overall.texts else self.wanted
         if not TIGHTEST_BUDGET <= fpr <= LOOSEST_BUDGET:
-            raise HidetectError(
-                f"fpr is a share above 0 and up to {LOOSEST_BUDGET}, such as 0.01. Got {fpr}."
-            )
+            raise HidetectError(f"fpr is a share above 0 and up to {LOOSEST_BUDGET}, such as 0.01. Got {fpr}.")
         if self.overall.texts < texts_needed(fpr, self.margin):
             raise HidetectError(
                 f"fpr {fpr:g} needs {texts_needed(fpr, self.margin):,} human calibration texts, and this detector "

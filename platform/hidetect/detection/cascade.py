@@ -95,9 +95,7 @@ class Cascade:
     ) -> list[Result]:
         budget = self.budget(fpr)
         results = []
-        for id_, (document, logit, scores, stage) in zip(
-            ids, self.weigh(batch, coarse, subdivision), strict=True
-        ):
+        for id_, (document, logit, scores, stage) in zip(ids, self.weigh(batch, coarse, subdivision), strict=True):
             threshold = self.threshold(document, budget)
             verdict: Verdict = "unknown" if document.reason else "human"
             spans, fraction = [], 0.0

@@ -32,9 +32,7 @@ class Fusion:
 
     def window_scores(self, coarse: Scores, routed: NDArray[np.intp], subdivision: Scores) -> Scores:
         scores = self.exit_bias + self.exit_slope * coarse
-        scores[routed] = (
-            self.bias + self.coarse_weight * coarse[routed] + self.subdivision_weight * subdivision
-        )
+        scores[routed] = self.bias + self.coarse_weight * coarse[routed] + self.subdivision_weight * subdivision
         return scores
 
     def evidence(self, scores: Scores, of: int) -> float:

@@ -47,9 +47,7 @@ def read_people(source: str, text_field: str | None) -> list[str]:
 def recalibrate(saved: SavedDetector, texts: list[str], fpr: float | None) -> SavedDetector:
     """The texts are like those that the detector will meet, so the whole budget is spent on them."""
     _check_enough(len(texts), fpr)
-    calibration = fit_calibration(
-        _score(Detector(saved, Runtime()), texts), fpr or DEFAULT_BUDGET, margin=1.0
-    )
+    calibration = fit_calibration(_score(Detector(saved, Runtime()), texts), fpr or DEFAULT_BUDGET, margin=1.0)
     _check_enough(calibration.overall.texts, fpr)
     # The held-out figures were measured at the old thresholds.
     return replace(saved, cascade=replace(saved.cascade, calibration=calibration), held_out={})

@@ -48,9 +48,7 @@ class SavedStage:
         """Its files on this machine, checked."""
         local = local_copy(folder, cache_folder() / "stages" / self.digest)
         if folder_digest(local) != self.digest:
-            raise HidetectError(
-                f"The files in {local} are damaged or incomplete. Delete them and copy them again."
-            )
+            raise HidetectError(f"The files in {local} are damaged or incomplete. Delete them and copy them again.")
         return local
 
     def load(self, folder: UPath, runtime: Runtime) -> Stage:

@@ -5,9 +5,7 @@ from numpy.typing import NDArray
 from sklearn.metrics import average_precision_score, f1_score, recall_score, roc_auc_score, roc_curve
 
 
-def metrics(
-    is_ai: NDArray[np.bool_], scores: NDArray[np.float64], flagged: NDArray[np.bool_]
-) -> dict[str, float]:
+def metrics(is_ai: NDArray[np.bool_], scores: NDArray[np.float64], flagged: NDArray[np.bool_]) -> dict[str, float]:
     """Recall and F1 are macro averages. With a class missing, there are only the counts."""
     counts = {"human_texts": int((~is_ai).sum()), "ai_texts": int(is_ai.sum())}
     if not all(counts.values()):

@@ -10,9 +10,7 @@ _MOST_SOURCES = 50
 
 
 def render_report(summary: dict[str, Any], examples: list[dict[str, Any]]) -> str:
-    environment = Environment(
-        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
+    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     environment.filters |= {"number": "{:,}".format, "percent": "{:.1%}".format, "duration": duration}
     template = environment.from_string(files(__package__).joinpath("scan_report.html").read_text("utf-8"))
     # From the surest to the most doubtful, so that a reader sees both.

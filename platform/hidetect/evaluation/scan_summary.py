@@ -54,9 +54,7 @@ def summarize(counts: Counter[str], budget: float, rates: tuple[float, float] | 
     }
 
 
-def ai_share(
-    flagged: int, judged: int, budget: float, rates: tuple[float, float] | None
-) -> dict[str, float] | None:
+def ai_share(flagged: int, judged: int, budget: float, rates: tuple[float, float] | None) -> dict[str, float] | None:
     """The share of the judged texts that is AI, corrected for both kinds of error.
 
     If a share p is AI, the flagged share is q = p * tpr + (1 - p) * fpr, so p = (q - fpr) / (tpr - fpr).

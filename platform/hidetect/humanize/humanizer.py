@@ -57,11 +57,7 @@ class HumanizeConfig:
         given = self.rates[name]
         ends = list(given) if isinstance(given, list | tuple) else [given]
         kinds, most = ((int,), float("inf")) if usual.is_count else ((int, float), 1)
-        if (
-            len(ends) in (1, 2)
-            and all(type(end) in kinds for end in ends)
-            and 0 <= ends[0] <= ends[-1] <= most
-        ):
+        if len(ends) in (1, 2) and all(type(end) in kinds for end in ends) and 0 <= ends[0] <= ends[-1] <= most:
             return replace(usual, low=ends[0], high=ends[-1])
         wanted = "a whole number" if usual.is_count else "a share from 0 to 1"
         raise HidetectError(f"rates.{name} must be {wanted}, or a range such as {usual.low},{usual.high}.")

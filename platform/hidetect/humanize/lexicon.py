@@ -60,9 +60,7 @@ def look_alikes() -> dict[str, str]:
         twins = [
             twin["c"]
             for twin in confusables.get(letter, ())
-            if len(twin["c"]) == 1
-            and "\u0391" <= twin["c"] <= "\u0458"
-            and twin["c"].isupper() == letter.isupper()
+            if len(twin["c"]) == 1 and "\u0391" <= twin["c"] <= "\u0458" and twin["c"].isupper() == letter.isupper()
         ]
         forms = [form for form in accented if unicodedata.normalize("NFD", form)[0] == letter]
         # Repeated, so that the many accented forms do not crowd out the few twins.
@@ -86,6 +84,4 @@ def _read(package: str, path: str) -> str:
     try:
         return Path(str(distribution(package).locate_file(path))).read_text(encoding="utf-8")
     except PackageNotFoundError:
-        raise HidetectError(
-            f"This needs {package}. Install the 'cluster' extra: pip install \".[cluster]\""
-        ) from None
+        raise HidetectError(f"This needs {package}. Install the 'cluster' extra: pip install \".[cluster]\"") from None

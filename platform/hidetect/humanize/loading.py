@@ -26,15 +26,11 @@ def inspect(checkpoint: Checkpoint) -> tuple[Any, str, Any]:
         if not weight_bytes(folder):
             raise HidetectError("it has no weights")
         config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
-        tokenizer = transformers.AutoTokenizer.from_pretrained(
-            checkpoint.tokenizer or folder, trust_remote_code=False
-        )
+        tokenizer = transformers.AutoTokenizer.from_pretrained(checkpoint.tokenizer or folder, trust_remote_code=False)
     except Exception as error:  # the tokenizers library raises plain Exception
         raise _refusal(checkpoint, error) from None
     masked = config.model_type in MODEL_FOR_MASKED_LM_MAPPING_NAMES and not config.is_encoder_decoder
-    causal = config.model_type in MODEL_FOR_CAUSAL_LM_MAPPING_NAMES and not (
-        masked or config.is_encoder_decoder
-    )
+    causal = config.model_type in MODEL_FOR_CAUSAL_LM_MAPPING_NAMES and not (masked or config.is_encoder_decoder)
     fits, wanted = {
         "synonyms": (masked, "a masked language model, such as BERT"),
         "refill": (
@@ -54,9 +50,7 @@ def inspect(checkpoint: Checkpoint) -> tuple[Any, str, Any]:
     )
 
 
-def load_models(
-    checkpoints: Mapping[str, Checkpoint], runtime: Runtime, half_precision: bool
-) -> dict[str, Any]:
+def load_models(checkpoints: Mapping[str, Checkpoint], runtime: Runtime, half_precision: bool) -> dict[str, Any]:
     """A model for each role. Roles that name the same one share its weights."""
     device = torch_device(runtime)
     dtype = torch_dtype(device) if half_precision else torch.float32
@@ -80,9 +74,7 @@ def weight_bytes(folder: str) -> int:
 
 def _load_weights(checkpoint: Checkpoint, loader: Any, folder: str, dtype: torch.dtype) -> Any:
     try:
-        network, report = loader.from_pretrained(
-            folder, dtype=dtype, trust_remote_code=False, output_loading_info=True
-        )
+        network, report = loader.from_pretrained(folder, dtype=dtype, trust_remote_code=False, output_loading_info=True)
     except Exception as error:  # safetensors, torch and transformers share no base class
         raise _refusal(checkpoint, error) from None
     # transformers fills missing layers with random numbers, which would write nonsense.

@@ -47,8 +47,7 @@ class MaskedModel:
     @torch.inference_mode()
     def _best_tokens(self, rows: list[list[int]]) -> list[list[int]]:
         ids, attention = (
-            torch.from_numpy(array).to(self._network.device)
-            for array in pad(rows, self._tokenizer.pad_token_id)
+            torch.from_numpy(array).to(self._network.device) for array in pad(rows, self._tokenizer.pad_token_id)
         )
         masks = ids == self._tokenizer.mask_token_id
         # Scoring the vocabulary is a quarter of the work, and is needed at the masks only.

@@ -46,9 +46,7 @@ def paraphrase(drafts: Sequence[Draft], model: "Writer") -> list[str]:
     def reword(pieces: list[Piece]) -> list[str]:
         answers = model.rewrite(pieces, _PARAPHRASE_TOP_P)
         # Small models sometimes wander off, and then the answer shares no word with its text.
-        return [
-            new if _stems(new) & _stems(old.text) else "" for new, old in zip(answers, pieces, strict=True)
-        ]
+        return [new if _stems(new) & _stems(old.text) else "" for new, old in zip(answers, pieces, strict=True)]
 
     return rewrite_pieces(drafts, _PARAPHRASED_SENTENCES, every, reword)
 

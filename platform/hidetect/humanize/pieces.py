@@ -57,9 +57,7 @@ def rewrite_pieces(
     texts = [cut(draft.text, sentences) for draft in drafts]
     chosen = [sorted(choose(draft, _prose(pieces))) for draft, pieces in zip(drafts, texts, strict=True)]
     asked = [
-        Piece(
-            _at(pieces, index), draft.dice.fork(), draft.rate, _at(pieces, index - 1), _at(pieces, index + 1)
-        )
+        Piece(_at(pieces, index), draft.dice.fork(), draft.rate, _at(pieces, index - 1), _at(pieces, index + 1))
         for draft, pieces, indices in zip(drafts, texts, chosen, strict=True)
         for index in indices
     ]

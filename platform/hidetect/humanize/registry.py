@@ -63,9 +63,7 @@ METHODS = {
     "british_spelling": Method("word", word.british_spelling, Rate(1, 1), paper=False),
     "irrelevant_sentences": Method("sentence", sentence.irrelevant_sentences, _count(1, 3)),
     "repeat_sentences": Method("sentence", sentence.repeat_sentences, _count(1, 3)),
-    "backtranslate_sentences": Method(
-        "sentence", sentence.backtranslate_sentences, _count(1, 3), _ROUND_TRIP
-    ),
+    "backtranslate_sentences": Method("sentence", sentence.backtranslate_sentences, _count(1, 3), _ROUND_TRIP),
     "refill_sentences": Method("sentence", sentence.refill_sentences, _count(2, 5), ("refill",)),
     "paraphrase": Method("paragraph", paragraph.paraphrase, models=("paraphrase",)),
     "backtranslate": Method("paragraph", paragraph.backtranslate, models=_ROUND_TRIP),

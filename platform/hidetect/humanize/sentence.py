@@ -34,9 +34,7 @@ def refill_sentences(drafts: Sequence[Draft], model: "Writer") -> list[str]:
 
 def round_trip(out: "Writer", back: "Writer", pieces: list[Piece]) -> list[str]:
     foreign = out.rewrite(pieces, top_p=0)
-    return back.rewrite(
-        [p._replace(text=text, before="") for p, text in zip(pieces, foreign, strict=True)], 0
-    )
+    return back.rewrite([p._replace(text=text, before="") for p, text in zip(pieces, foreign, strict=True)], 0)
 
 
 def _add_after(text: str, dice: Dice, count: float, addition: Callable[[str], str]) -> str:

@@ -142,9 +142,7 @@ def _with_synonyms(piece: Piece, spans: Sequence["Span"], guesses: Sequence[Sequ
     tags, text = lexicon.parts_of_speech(), piece.text
     for (start, end), guessed in reversed(list(zip(spans, guesses, strict=True))):
         old = text[start:end]
-        fitting = (
-            new for new in guessed if tags.get(new) == tags[old] and new not in {old, *_NEVER_REPLACED}
-        )
+        fitting = (new for new in guessed if tags.get(new) == tags[old] and new not in {old, *_NEVER_REPLACED})
         text = text[:start] + next(fitting, old) + text[end:]
     return text
 

@@ -18,9 +18,7 @@ _MAX_PROMPT_TOKENS = 512
 _SENTENCE_TOKENS = 80
 # Said for a chat model, so that it has no preamble left to write and does not start a list.
 _CHAT_PREAMBLE = 'Here is the new text:\n\n"'
-_CHATTER = regex.compile(
-    r"paraphras|rephras|rewrit|reword|(original|new) (text|sentence)|:$", regex.IGNORECASE
-)
+_CHATTER = regex.compile(r"paraphras|rephras|rewrit|reword|(original|new) (text|sentence)|:$", regex.IGNORECASE)
 _EMOJI = "😀😊🙂🤔👍🎉✨🌟💡📚"
 _PART_OF_AN_EMOJI = regex.compile(r"[\p{Extended_Pictographic}\ufe0f\ufffd]")
 
@@ -70,8 +68,7 @@ class Writer:
         """So many sentences after each text. The model sees an emoji after each, and the reader none."""
         emoji = [self._tokens(f" {one}") for one in _EMOJI]
         prompts = [
-            self._tokenizer(self._plain(f"{piece.before} {piece.text}".strip()))["input_ids"]
-            + piece.dice.choice(emoji)
+            self._tokenizer(self._plain(f"{piece.before} {piece.text}".strip()))["input_ids"] + piece.dice.choice(emoji)
             for piece in pieces
         ]
         pens = [
@@ -109,9 +106,7 @@ class Writer:
         return self._tokenizer.decode(tokens, skip_special_tokens=True)
 
     def _write(self, prompts: Sequence[list[int]], pens: Sequence[Pen], barred: list[int]) -> list[str]:
-        usable = [
-            row for row, pen in enumerate(pens) if pen.limit and len(prompts[row]) <= _MAX_PROMPT_TOKENS
-        ]
+        usable = [row for row, pen in enumerate(pens) if pen.limit and len(prompts[row]) <= _MAX_PROMPT_TOKENS]
         sizes = [len(prompts[index]) + pens[index].limit for index in usable]
         for batch in token_batches(sizes, _BATCH_TOKENS[self._network.device.type]):
             rows = [usable[place] for place in batch]

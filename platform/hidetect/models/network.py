@@ -65,9 +65,7 @@ class Blueprint:
         except (OSError, ValueError) as error:
             raise HidetectError(f"'{name}' is no usable encoder: {str(error).splitlines()[0]}") from None
         if config.is_encoder_decoder:
-            raise HidetectError(
-                f"'{name}' has a decoder too. Name an encoder, such as FacebookAI/roberta-base."
-            )
+            raise HidetectError(f"'{name}' has a decoder too. Name an encoder, such as FacebookAI/roberta-base.")
         if layers and layers < config.num_hidden_layers:
             config.num_hidden_layers = layers
             if getattr(config, "layer_types", None):

@@ -38,9 +38,7 @@ class NgramStage:
         return scores
 
 
-def save_ngram(
-    folder: Path, scales: NDArray[np.floating], weights: NDArray[np.floating], bias: float
-) -> None:
+def save_ngram(folder: Path, scales: NDArray[np.floating], weights: NDArray[np.floating], bias: float) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     halves = {"scales": scales.astype(np.float16), "weights": weights.astype(np.float16)}
     save_file({**halves, "bias": np.array([bias])}, folder / _FILE)

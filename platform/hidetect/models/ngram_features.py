@@ -41,10 +41,7 @@ def buckets(windows: Sequence[str], bits: int) -> tuple[NDArray[np.uint32], NDAr
     characters = (_eight_bytes(data)[: len(data) - 3] & _LOW_BYTES[4]) * _GOLDEN
     found = np.concatenate(
         [
-            *(
-                keys(grams, tokens)
-                for grams in (words, _chain(words, words), shape_pairs, _chain(shape_pairs, shapes))
-            ),
+            *(keys(grams, tokens) for grams in (words, _chain(words, words), shape_pairs, _chain(shape_pairs, shapes))),
             keys(characters, np.diff(starts)),
         ]
     )

@@ -64,6 +64,4 @@ def _values(column: pa.Array) -> list[Any]:
         return column.to_pylist()
     except UnicodeDecodeError:
         # Writers do not check that strings are UTF-8.
-        return [
-            value and value.decode("utf-8", "windows-1252") for value in column.cast("binary").to_pylist()
-        ]
+        return [value and value.decode("utf-8", "windows-1252") for value in column.cast("binary").to_pylist()]

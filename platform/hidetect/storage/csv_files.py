@@ -62,9 +62,7 @@ def read_csv(stream: Stream, part: FilePart, text_names: Collection[str]) -> Ite
         if isinstance(cells, Reject):
             yield cells
         elif any(map(str.strip, cells[len(names) :])):
-            detail = (
-                f"{len(cells)} cells under {len(names)} names. Put quotes around cells that hold a separator."
-            )
+            detail = f"{len(cells)} cells under {len(names)} names. Put quotes around cells that hold a separator."
             yield Reject(part.name, line, "bad_row", detail)
         elif any(map(str.strip, cells)) and [cell.strip("\ufeff ") for cell in cells] != header.names:
             yield Item(line, dict(zip(names, cells, strict=False)), f"{part.name}:{line}")
@@ -88,9 +86,7 @@ def _rows(lines: _Lines, header: _Header, part: FilePart) -> Iterator[tuple[int,
             if header.delimiter == "\t" and all(len(cells) == len(header.names) for cells in plain):
                 yield from enumerate(plain, first)
             else:
-                detail = (
-                    f'A stray quote between lines {first} and {lines.count}. Inside a cell, write " as "".'
-                )
+                detail = f'A stray quote between lines {first} and {lines.count}. Inside a cell, write " as "".'
                 yield first, Reject(part.name, first, "bad_row", detail)
 
 
@@ -118,9 +114,7 @@ def _first_rows(start: str, delimiter: str) -> list[_Header]:
     with suppress(csv.Error):
         for cells in islice(filter(any, parser), _ROWS_TO_SEARCH):
             padded = len(cells) > 1 and all(cell.startswith(" ") for cell in cells[1:])
-            rows.append(
-                _Header(delimiter, parser.line_num, [cell.strip(' \t\xa0"') for cell in cells], padded)
-            )
+            rows.append(_Header(delimiter, parser.line_num, [cell.strip(' \t\xa0"') for cell in cells], padded))
     return rows
 
 

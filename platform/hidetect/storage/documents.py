@@ -107,9 +107,7 @@ def _docx(data: bytes) -> str:
     body = docx.Document(io.BytesIO(data)).element.body
     # `Document.paragraphs` would miss tables and tracked insertions. Text boxes are stored twice.
     paragraphs = (
-        "".join(
-            run.text for run in paragraph.xpath(".//w:r[not(ancestor::w:txbxContent | ancestor::w:moveFrom)]")
-        )
+        "".join(run.text for run in paragraph.xpath(".//w:r[not(ancestor::w:txbxContent | ancestor::w:moveFrom)]"))
         for paragraph in body.xpath(".//w:p[not(ancestor::w:txbxContent)]")
     )
     return "\n\n".join(filter(str.strip, paragraphs))

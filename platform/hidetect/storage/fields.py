@@ -54,9 +54,7 @@ def as_name(value: Any) -> str | None:
         return None
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    return (
-        value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
-    ).strip() or None
+    return (value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)).strip() or None
 
 
 def list_fields(fields: Mapping[str, Any]) -> str:

@@ -24,9 +24,7 @@ def read_json(stream: Stream, part: FilePart) -> Iterator[Item | Reject]:
     head = read_head(stream)
     start = decode(head)
     # Either suffix is used for either layout: C4's lines are in .json files.
-    by_line = _RECORD_PER_LINE.search(start) or (
-        part.format == "jsonl" and not _LIST_OR_INDENTED.match(start)
-    )
+    by_line = _RECORD_PER_LINE.search(start) or (part.format == "jsonl" and not _LIST_OR_INDENTED.match(start))
     if by_line and not part.whole and codec(head)[0].startswith("utf-8") and b"\n" in head:
         for offset, line in _lines_in_range(stream, part):
             yield from _parse_line(line, part, offset, f"{part.name}@{offset}")

@@ -19,9 +19,7 @@ _GROUP_BYTES = 4 * 2**20
 _OPENING_BYTES = 64 * 2**10
 
 
-def plan_shards(
-    source: str, exclude: UPath | None = None, earlier: Iterable[Sequence[str]] = ()
-) -> list[Shard]:
+def plan_shards(source: str, exclude: UPath | None = None, earlier: Iterable[Sequence[str]] = ()) -> list[Shard]:
     """Shards in the order of their files' names, leaving out all that lies in `exclude`.
 
     `earlier` holds, for each shard of an earlier plan, the keys of its `files`. Those whose files are all
@@ -34,9 +32,7 @@ def plan_shards(
         raise HidetectError(f"Cannot tell the format of {files[0].url} from its name. {FORMAT_HINT}")
     parts = {part.key: part for file in files for part in _ranges(file)}
     kept = [
-        Shard(tuple(parts.pop(key) for key in keys))
-        for keys in earlier
-        if keys and all(key in parts for key in keys)
+        Shard(tuple(parts.pop(key) for key in keys)) for keys in earlier if keys and all(key in parts for key in keys)
     ]
     shards = [*kept, *_groups(parts.values())]
     return sorted(shards, key=lambda shard: (shard.files[0].name, shard.files[0].start))

@@ -49,9 +49,7 @@ def check_fields(shards: Sequence[Shard], options: ReadOptions) -> None:
     # A stray metadata.json among many documents is rejected by itself.
     if name and (options.text_field or len(tables) >= sum(part.is_document for part in parts)):
         field, flag = next(iter(missing.items()))
-        raise HidetectError(
-            f"{name} has no field {field!r}. Name one of these with {flag}: {list_fields(found)}."
-        )
+        raise HidetectError(f"{name} has no field {field!r}. Name one of these with {flag}: {list_fields(found)}.")
 
 
 def read_items(
@@ -113,6 +111,4 @@ def _record(item: Item, part: FilePart, text_field: str, id_field: str, keep_fie
         return Reject(part.name, item.position, "too_large", str(error))
     text_key = find_key(item.fields, text_field)
     others = {key: value for key, value in item.fields.items() if key != text_key} if keep_fields else {}
-    return Record(
-        as_name(lookup(item.fields, id_field)) or item.place, text, part.name, item.position, others
-    )
+    return Record(as_name(lookup(item.fields, id_field)) or item.place, text, part.name, item.position, others)

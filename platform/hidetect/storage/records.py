@@ -48,6 +48,4 @@ class Item(NamedTuple):
 
 
 def oversize(source: str, position: int) -> Reject:
-    return Reject(
-        source, position, "too_large", f"The record is over {MAX_RECORD_BYTES >> 20} MiB. Split it."
-    )
+    return Reject(source, position, "too_large", f"The record is over {MAX_RECORD_BYTES >> 20} MiB. Split it.")

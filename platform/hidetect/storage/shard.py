@@ -27,9 +27,7 @@ _TABLES = {
     ".wet": "wet",
 }
 COMPRESSED_SUFFIXES = (".gz", ".zst", ".zstd")
-FORMAT_HINT = (
-    "The formats are .jsonl, .json, .csv, .tsv, .parquet, .arrow, .wet, .txt, .md, .html, .docx and .pdf."
-)
+FORMAT_HINT = "The formats are .jsonl, .json, .csv, .tsv, .parquet, .arrow, .wet, .txt, .md, .html, .docx and .pdf."
 
 
 def unpacked_name(name: str) -> PurePosixPath:

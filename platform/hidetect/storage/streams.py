@@ -82,9 +82,7 @@ def open_part(part: FilePart) -> Iterator[tuple[Stream, Callable[[], None]]]:
 
     def check_store() -> None:
         if source.failure:
-            raise UnreachableError(
-                f"Cannot read {part.url}: {first_line(source.failure)}"
-            ) from source.failure
+            raise UnreachableError(f"Cannot read {part.url}: {first_line(source.failure)}") from source.failure
 
     try:
         with source.open(locate(part.url)) as stream:

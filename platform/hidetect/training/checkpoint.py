@@ -24,9 +24,7 @@ class Checkpoint:
     stale: int = 0  # validations since the best
 
     def write(self, path: UPath) -> None:
-        tensors = {
-            f"{group}/{name}": tensor for group in _TENSORS for name, tensor in getattr(self, group).items()
-        }
+        tensors = {f"{group}/{name}": tensor for group in _TENSORS for name, tensor in getattr(self, group).items()}
         counters = torch.tensor([FORMAT_VERSION, self.step, self.stale, self.best_loss], dtype=torch.float64)
         write_bytes(path, save(tensors | {"counters": counters}))
 

@@ -50,14 +50,10 @@ class LossConfig:
     origin: float = 1.0
 
     def __post_init__(self) -> None:
-        _check(
-            0 <= self.contrastive < 1, "loss.contrastive", "0 or more and under 1, or the head learns nothing"
-        )
+        _check(0 <= self.contrastive < 1, "loss.contrastive", "0 or more and under 1, or the head learns nothing")
         _check(self.temperature > 0, "loss.temperature", "above 0")
         _check(self.negatives in ("mean", "each"), "loss.negatives", "mean or each")
-        _check(
-            min(self.method, self.level, self.humanized, self.origin) >= 0, "A grain's weight", "0 or more"
-        )
+        _check(min(self.method, self.level, self.humanized, self.origin) >= 0, "A grain's weight", "0 or more")
 
 
 @dataclass
@@ -167,9 +163,7 @@ class TrainConfig:
         _check(self.only in (None, "coarse", "subdivision"), "only", "coarse, subdivision or null")
         _check(self.device in ("auto", "cpu", "cuda"), "device", "auto, cpu or cuda")
         for name in self.encoder_stages():
-            _check(
-                self.stage(name).batch >= self.workers, f"{name}.batch", f"at least workers, {self.workers}"
-            )
+            _check(self.stage(name).batch >= self.workers, f"{name}.batch", f"at least workers, {self.workers}")
 
     def stage(self, name: str) -> StageConfig:
         return self.coarse if name == "coarse" else self.subdivision
@@ -178,11 +172,7 @@ class TrainConfig:
         return self.only in (None, name)
 
     def encoder_stages(self) -> list[str]:
-        return [
-            name
-            for name in ("coarse", "subdivision")
-            if self.trains(name) and self.stage(name).kind == "encoder"
-        ]
+        return [name for name in ("coarse", "subdivision") if self.trains(name) and self.stage(name).kind == "encoder"]
 
     def recipe(self) -> dict[str, Any]:
         """The settings that decide the result."""

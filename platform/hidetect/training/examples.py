@@ -41,10 +41,7 @@ class ExampleIndex:
         names = ["key", "is_ai", "method", "level", "fold", "coarse", "held_out"]
         table = pa.concat_tables(read_table(file, names) for file in files)
         is_ai, humanized = table["is_ai"].to_numpy(), table["method"].is_valid().to_numpy()
-        grains = [
-            np.where(is_ai, own, HUMAN)
-            for own in (_codes(table["method"]), _codes(table["level"]), humanized)
-        ]
+        grains = [np.where(is_ai, own, HUMAN) for own in (_codes(table["method"]), _codes(table["level"]), humanized)]
         routed = "coarse" in table.column_names
         return cls(
             files,
@@ -83,9 +80,7 @@ class ExampleIndex:
 class Examples:
     """Tokens lie in a memory-mapped scratch file, so a corpus need not fit in memory."""
 
-    def __init__(
-        self, labels: NDArray[np.int64], tokens: Iterable[pa.ListArray], order: NDArray[np.intp]
-    ) -> None:
+    def __init__(self, labels: NDArray[np.int64], tokens: Iterable[pa.ListArray], order: NDArray[np.intp]) -> None:
         lengths = [np.zeros(1, np.int64)]
         with tempfile.TemporaryFile() as scratch:
             for rows in tokens:

@@ -1,4 +1,4 @@
-"""After the weights are frozen: score the held-out documents, then fuse, calibrate and measure, each on its own split."""
+"""With the weights frozen: score the held-out documents, then fuse, calibrate and measure, each on its split."""
 
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -36,9 +36,7 @@ def score_documents(detector: Detector, slices: list[Slice]) -> tuple[dict[str, 
     coarse, routed = detector.score(batch)
     subdivision = np.full(len(coarse), np.nan)
     subdivision[cascade.route(batch, coarse)] = routed
-    offsets = pa.array(
-        np.cumsum([0, *(len(document.bounds) - 1 for document in batch.documents)]), pa.int32()
-    )
+    offsets = pa.array(np.cumsum([0, *(len(document.bounds) - 1 for document in batch.documents)]), pa.int32())
     columns = {
         "coarse": pa.ListArray.from_arrays(offsets, coarse),
         "subdivision": pa.ListArray.from_arrays(offsets, subdivision),
@@ -69,9 +67,7 @@ class ScoredSplit:
         return cls(table, batch, coarse, subdivision[~np.isnan(subdivision)])
 
     def logits(self, cascade: Cascade) -> Scores:
-        return np.array(
-            [logit for _, logit, _, _ in cascade.weigh(self.batch, self.coarse, self.subdivision)]
-        )
+        return np.array([logit for _, logit, _, _ in cascade.weigh(self.batch, self.coarse, self.subdivision)])
 
 
 def finish(cascade: Cascade, files: list[UPath], config: TrainConfig) -> tuple[Cascade, dict[str, Any]]:
@@ -118,9 +114,7 @@ def _calibrate(cascade: Cascade, people: ScoredSplit, config: TrainConfig) -> Ca
     samples = map(Sample, *columns, people.batch.documents, people.logits(cascade).tolist())
     calibration = fit_calibration(samples, config.calibration.fpr, config.calibration.margin)
     if not calibration.overall.texts:
-        raise HidetectError(
-            "No human text in the calibration split is English prose of 30 words or more. Add some."
-        )
+        raise HidetectError("No human text in the calibration split is English prose of 30 words or more. Add some.")
     return calibration
 
 
@@ -134,17 +128,13 @@ def _measure(cascade: Cascade, test: ScoredSplit) -> dict[str, Any]:
         return logits > [cascade.threshold(document, budget) for document in test.batch.documents]
 
     calibration, default = cascade.calibration, cascade.budget(None)
-    supported = [
-        b for b in _REPORTED_BUDGETS if texts_needed(b, calibration.margin) <= calibration.overall.texts
-    ]
+    supported = [b for b in _REPORTED_BUDGETS if texts_needed(b, calibration.margin) <= calibration.overall.texts]
     by_budget = {budget: flagged(budget) for budget in sorted({default, *supported})}
     untouched = test.table["method"].is_null().to_numpy()
     # The paper's Task 1 and Task 2.
     tasks = {"untouched": untouched, "with_humanized": np.ones_like(untouched)}
     return {
-        "tasks": {
-            name: metrics(is_ai[rows], logits[rows], by_budget[default][rows]) for name, rows in tasks.items()
-        },
+        "tasks": {name: metrics(is_ai[rows], logits[rows], by_budget[default][rows]) for name, rows in tasks.items()},
         "routed_share": len(test.subdivision) / len(test.coarse),
         "flag_rates": [
             {"budget": budget, "human": float(flags[~is_ai].mean()), "ai": float(flags[is_ai].mean())}

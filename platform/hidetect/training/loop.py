@@ -29,14 +29,10 @@ class Loop:
     memory_tokens: int
     checkpoint_seconds: float
 
-    def fit(
-        self, train: Examples, valid: Examples, checkpoint: UPath, logs: UPath, status: UPath
-    ) -> dict[str, Tensor]:
+    def fit(self, train: Examples, valid: Examples, checkpoint: UPath, logs: UPath, status: UPath) -> dict[str, Tensor]:
         """Train from the checkpoint, if there is one. Returns the weights that validated best."""
         steps = count_steps(self.stage, len(train))
-        validations = {
-            math.ceil(steps * n / self.stage.validations) for n in range(1, self.stage.validations + 1)
-        }
+        validations = {math.ceil(steps * n / self.stage.validations) for n in range(1, self.stage.validations + 1)}
         plan = BatchPlan(train.labels[:, 0], self.stage.batch, self.seed)
         state = Checkpoint.read(checkpoint)
         if state.step:

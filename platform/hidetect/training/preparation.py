@@ -125,11 +125,7 @@ class Preparer:
     def _examples(self, row: Row, split: str, parents: list[str]) -> Iterator[dict]:
         for number, crop in enumerate(self._crops(row)):
             # A variant that reads like its parent would be its own negative.
-            if (
-                len(crop.split()) < _FEWEST_CROP_WORDS
-                or obstacle(crop)
-                or any(crop in parent for parent in parents)
-            ):
+            if len(crop.split()) < _FEWEST_CROP_WORDS or obstacle(crop) or any(crop in parent for parent in parents):
                 continue
             yield {
                 "key": hash_of(f"{row.id}:{number}:{crop}"),

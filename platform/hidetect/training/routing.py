@@ -38,8 +38,7 @@ class TableFile:
         table = read_table(self.path)
         # Copied, since a pickled view would carry the whole table.
         yield from (
-            Slice(table.take(np.arange(start, min(start + 16, len(table)))))
-            for start in range(0, len(table), 16)
+            Slice(table.take(np.arange(start, min(start + 16, len(table))))) for start in range(0, len(table), 16)
         )
 
 
@@ -78,9 +77,7 @@ class Router:
         for fold, stage in self._stages.items():
             scores[folds == fold] = stage.score(table["text"].filter(folds == fold).to_pylist())
         table = table.drop_columns("text").append_column("coarse", [scores])
-        return {
-            "examples": table.append_column("held_out", [np.isin(folds, list(self._held_out))])
-        }, Counter()
+        return {"examples": table.append_column("held_out", [np.isin(folds, list(self._held_out))])}, Counter()
 
 
 def fit_exits(index: ExampleIndex, config: RoutingConfig) -> Fusion:

@@ -112,9 +112,7 @@ def accumulate_gradient(
     # dL/dw as the sum over pieces of d(outputs . g)/dw, and each of those needs one piece's activations.
     outputs = (embeddings.requires_grad_(), logits.requires_grad_())
     sizes = [len(piece.positions) for piece in pieces]
-    cached = [
-        gradient.split(sizes) for gradient in torch.autograd.grad(measure(*outputs, positions), outputs)
-    ]
+    cached = [gradient.split(sizes) for gradient in torch.autograd.grad(measure(*outputs, positions), outputs)]
     for index, (embedding_gradient, logit_gradient) in enumerate(zip(*cached, strict=True)):
         embeddings, logits = forward(index)
         engine.backward((embeddings * embedding_gradient).sum() + (logits * logit_gradient).sum())

@@ -28,9 +28,7 @@ def make_trainable(network: Network, lora: int | None, dropout: bool) -> None:
                 module.attention_dropout = 0.0  # type: ignore[assignment]
 
 
-def save_trained(
-    blueprint: Blueprint, start: Network | None, trained: dict[str, Tensor], folder: Path
-) -> None:
+def save_trained(blueprint: Blueprint, start: Network | None, trained: dict[str, Tensor], folder: Path) -> None:
     """With `start`, the network before training, save all of it. Otherwise only what differs from the base."""
     weights = {}
     for name, weight in trained.items():

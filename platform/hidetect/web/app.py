@@ -31,9 +31,7 @@ from hidetect.web.schemas import (
 )
 
 _STATIC = Path(__file__).parent / "static"
-_PAGE_POLICY = (
-    "default-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
-)
+_PAGE_POLICY = "default-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 
 
 def create_app(

@@ -57,9 +57,7 @@ class Gate:
                 return JSONResponse({"detail": detail}, 401, {"WWW-Authenticate": "Bearer"})
         # The address that the connection arrived at, so this holds whatever host a Serve config binds.
         elif not is_loopback((scope.get("server") or [""])[0]):
-            detail = (
-                f"This server has no API key, so it answers only on loopback. Start it with {KEY_VARIABLE}."
-            )
+            detail = f"This server has no API key, so it answers only on loopback. Start it with {KEY_VARIABLE}."
             return JSONResponse({"detail": detail}, 403)
         length = headers.get("content-length", "")
         if length.isdecimal() and int(length) > self._body_bytes:

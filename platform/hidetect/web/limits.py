@@ -48,9 +48,7 @@ class Admission:
     def hold(self, characters: int) -> Iterator[None]:
         if self._closed:
             raise OverloadedError("The server is stopping. Try again shortly.")
-        crowded = (
-            characters > SHORT_CHARACTERS and self.characters + characters > self._limits.open_characters
-        )
+        crowded = characters > SHORT_CHARACTERS and self.characters + characters > self._limits.open_characters
         # An idle server takes any request, so that a retry can always succeed.
         if self.requests >= self._limits.open_requests or (crowded and self.requests):
             raise OverloadedError(f"The server is full. Try again in {RETRY_SECONDS} seconds.")

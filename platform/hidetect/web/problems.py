@@ -60,6 +60,4 @@ def _describe(error: dict[str, Any]) -> str:
 
 def _problem(status: int, detail: str, headers: Any = None) -> JSONResponse:
     # A field's or a file's name is the client's: it may be huge, or hold a lone surrogate.
-    return JSONResponse(
-        {"detail": detail[:_LONGEST_DETAIL].encode(errors="replace").decode()}, status, headers
-    )
+    return JSONResponse({"detail": detail[:_LONGEST_DETAIL].encode(errors="replace").decode()}, status, headers)

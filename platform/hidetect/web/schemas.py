@@ -73,9 +73,7 @@ class ModelDescription(BaseModel):
     model: str
     fingerprint: str
     fpr: float
-    calibration_texts: int = Field(
-        description="The human texts behind the budget. With none, it is no promise."
-    )
+    calibration_texts: int = Field(description="The human texts behind the budget. With none, it is no promise.")
     flag_rates: FlagRates | None
     limits: Limits
     detector: dict[str, Any] = Field(description="Its stages, calibration and held-out figures.")
