@@ -77,8 +77,10 @@ def two_node_cluster(dashboard=False, cpus=(1, 1)):
             f"--ray-client-server-port={client_port}",
             "--disable-usage-stats",
         ]
+        # A folder of its own, as on its own machine: in a shared one, each node deletes the other's job files.
+        other = [f"--address={address}", f"--temp-dir={scratch}/other"]
         nodes = []
-        for index, role in enumerate((head, [f"--address={address}"])):
+        for index, role in enumerate((head, other)):
             options = [
                 "full" if dashboard else "minimal",
                 "start",

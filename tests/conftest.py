@@ -1,4 +1,5 @@
 import io
+import logging
 import os
 import sys
 import uuid
@@ -21,6 +22,7 @@ def _environment(tmp_path_factory):
     """Set before Ray starts, so that its workers inherit it. No S3 client ever looks beyond loopback."""
     from moto.server import ThreadedMotoServer
 
+    logging.getLogger("werkzeug").setLevel(logging.ERROR)
     server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
     server.start()
     with pytest.MonkeyPatch.context() as patch:

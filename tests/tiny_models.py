@@ -6,7 +6,7 @@ from tokenizers import ByteLevelBPETokenizer, processors
 from transformers import PreTrainedTokenizerFast, RobertaConfig, RobertaModel
 from upath import UPath
 
-from hidetect.detection.calibration import Calibration, Tail
+from hidetect.detection.calibration import LENGTH_EDGES, Calibration, Tail
 from hidetect.detection.cascade import Cascade
 from hidetect.detection.fusion import Fusion
 from hidetect.detection.reading import Reading
@@ -49,7 +49,7 @@ def save_tiny_detector(folder, encoder):
     tail = Tail.of(np.linspace(-10, 1, 1200).tolist())
     kinds = {"coarse": "ngram", "subdivision": "encoder"}
     stages = {name: SavedStage.of(kind, folder / name) for name, kind in kinds.items()}
-    cascade = Cascade(Reading(), fusion, Calibration(tail, [tail] * 4))
+    cascade = Cascade(Reading(), fusion, Calibration(tail, [tail] * (len(LENGTH_EDGES) + 1)))
     held_out = {"flag_rates": [{"budget": 0.01, "human": 0.008, "ai": 0.9}]}
     SavedDetector(UPath(folder), "tiny", cascade, stages, {}, held_out).write_manifest()
     return str(folder)

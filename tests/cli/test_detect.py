@@ -56,7 +56,7 @@ def test_calibrating_on_a_users_people_stops_flagging_them(run_cli, tiny_detecto
     done = run_cli(
         "calibrate", write_texts(tmp_path / "t.jsonl", formal[:120] * 2), tmp_path / "m", "-m", tiny_detector
     )
-    assert "Calibrated on 120 human texts, it flags at most 1%" in done.out
+    assert "Calibrated on 120 independent human texts, it flags at most 1%" in done.out
     assert "0.1% needs 999" in done.out
     before, after = (Detector.load(model).detect(formal[120:]) for model in (tiny_detector, tmp_path / "m"))
     assert sum(result.flagged for result in before) > 90
@@ -69,6 +69,7 @@ def test_calibrating_on_a_users_people_stops_flagging_them(run_cli, tiny_detecto
         (2, {}, [], "Found 2 distinct"),
         (20, {}, ["--fpr", "0.01"], "needs 99"),
         (20, {"label": "AI"}, [], "labelled AI"),
+        (20, {"label": 1}, [], "labelled 1"),
     ],
 )
 def test_calibrate_refuses_unfit_text(run_cli, tiny_detector, tmp_path, count, fields, options, message):

@@ -20,6 +20,7 @@ ROWS = labelled_rows(80)
         (ROWS, ["humanize.methods=sneeze"], "sneeze"),
         (ROWS, ["encoder=/no/such/encoder"], "Cannot get the model"),
         (ROWS, ["init=/no/such/detector"], "No detector at"),
+        ([row | {"attack": "paraphrase"} for row in ROWS], ["preset=paper"], "Every human text is humanized"),
         (ROWS[::2], [], "Every text is labelled human"),
         (ROWS[:8], [], "The train split has"),
         ([*ROWS, {"text": "Some words.", "label": "robot"}], [], "robot"),

@@ -11,7 +11,7 @@ import pytest
 
 from clusters import kill_tree, two_node_cluster
 from hidetect.cluster.launch import capacity
-from hidetect.cluster.pool import READER_CPUS, size_pool
+from hidetect.cluster.pool import READER_CPUS, cores_for_each, size_pool
 from hidetect.cluster.runner import run_sharded
 from hidetect.errors import HidetectError
 from hidetect.storage.files import locate
@@ -109,6 +109,12 @@ def test_a_read_error_before_any_work_leaves_no_output(ray_cluster, tmp_path):
 def test_workers_leave_room_for_the_reads(ray_cluster, workers):
     pool = size_pool(workers, 0, 1000, "Copying")
     assert 0 < pool.workers * pool.cpus <= capacity().cpus - READER_CPUS
+
+
+def test_workers_fit_on_uneven_nodes():
+    assert cores_for_each(3, 0, [{"CPU": 16}, {"CPU": 16}]) == 8
+    assert cores_for_each(2, 0, [{"CPU": 2}, {"CPU": 16}]) == 8
+    assert cores_for_each(4, 1, [{"CPU": 8, "GPU": 4}, {"CPU": 64}]) == 2
 
 
 def test_missing_gpus_are_refused(ray_cluster):

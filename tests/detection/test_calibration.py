@@ -34,15 +34,20 @@ def test_a_group_counts_once_and_unjudged_texts_not_at_all():
     ]
     calibration = fit_calibration(samples, 0.01, 1.0)
     assert calibration.overall.texts == 2
-    assert [tail.texts for tail in calibration.by_length] == [1, 2, 0, 0]
+    assert [tail.texts for tail in calibration.by_length] == [1, 2, 0, 0, 0, 0]
     assert calibration == fit_calibration(samples[::-1], 0.01, 1.0)
+
+
+def test_with_few_groups_no_text_that_was_seen_is_over_the_threshold():
+    calibration = fit_calibration([sample(n % 2, n, 100 + n) for n in range(50)], 0.01, 1.0)
+    assert calibration.threshold(calibration.budget(None), 100) == 49
 
 
 def test_a_small_sample_gets_its_tightest_budget_and_refuses_a_tighter_one():
     calibration = fit_calibration([sample(n, n) for n in range(39)], 0.01, 1.0)
     assert calibration.budget(None) == 1 / 40
     assert calibration.threshold(1 / 40, 100) == calibration.threshold(1 / 40, 5000) == 38
-    with pytest.raises(HidetectError, match="needs 99 human calibration texts, and this detector has 39"):
+    with pytest.raises(HidetectError, match="needs 99 independent human texts, and this detector has 39"):
         calibration.budget(0.01)
     for bad in (0, 5e-324, 1, float("nan")):
         with pytest.raises(HidetectError, match="fpr is a share"):

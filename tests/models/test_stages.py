@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -13,6 +14,7 @@ from hidetect.models.batching import token_batches
 from hidetect.models.encoder import EncoderStage
 from hidetect.models.hardware import Runtime, torch_dtype
 from hidetect.models.hub import resolve
+from hidetect.models.network import Blueprint
 from hidetect.models.ngram import NgramStage
 from hidetect.models.ngram_features import buckets
 from hidetect.models.tokens import WindowTokenizer
@@ -75,6 +77,12 @@ def test_special_tokens_in_a_text_stay_text(tiny_encoder):
     [ids] = WindowTokenizer((tiny_encoder / "tokenizer.json").read_text(), 512)(["a <pad> b </s> c"])
     assert (ids[0], ids[-1]) == (0, 2)
     assert not {0, 1, 2} & set(ids[1:-1])
+
+
+def test_an_encoder_without_its_tokenizer_is_refused(tiny_encoder, tmp_path):
+    shutil.copytree(tiny_encoder, tmp_path / "bare", ignore=shutil.ignore_patterns("tokenizer*"))
+    with pytest.raises(HidetectError, match="has no tokenizer"):
+        Blueprint.of_pretrained(str(tmp_path / "bare"), 512)
 
 
 def test_a_model_that_cannot_be_had_is_named(tmp_path):

@@ -9,9 +9,11 @@ import torch
 import torch.distributed as distributed
 
 from hidetect.cluster import engine as engine_module
+from hidetect.errors import HidetectError
 from hidetect.models.batching import pad
 from hidetect.models.network import Blueprint
 from hidetect.training.config import DeepSpeedConfig, LossConfig
+from hidetect.training.gather import shared_faults
 from hidetect.training.losses import batch_loss
 from hidetect.training.step import accumulate_gradient, cut_pieces
 from hidetect.training.trainable import make_trainable
@@ -96,6 +98,13 @@ for zero in range(4):
         results["dropout", zero, caching] = gradient(start(zero, dropout=True), force_caching=caching)
     results["lora", zero] = gradient(start(zero, lora=4), memory=TIGHT)
     results["bf16", zero] = gradient(start(zero, "bf16"))
+
+try:
+    with shared_faults():
+        if rank == world - 1:
+            raise HidetectError("The last rank lacks a file.")
+except HidetectError as error:
+    results["fault"] = str(error)
 
 if rank == 0:
     torch.save(results, folder / f"world{world}.pt")

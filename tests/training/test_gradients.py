@@ -74,3 +74,7 @@ def test_bf16_only_rounds_the_gradient(worlds, zero):
 def test_a_checkpoint_resumes_under_another_zero_stage(worlds, zero):
     assert gap(worlds[2]["resumed", zero], worlds[2]["whole", zero]) < 1e-4
     assert gap(worlds[2]["whole", zero], worlds[1]["whole", 0]) < 1e-4
+
+
+def test_one_workers_fault_reaches_the_others(worlds):
+    assert worlds[2]["fault"] == "The last rank lacks a file."

@@ -40,6 +40,7 @@ def describe_budget(calibration: "Calibration") -> str:
     budget = calibration.budget(None)
     tighter = calibration.wanted if budget > calibration.wanted else 10.0 ** -len(str(int(1 / calibration.tightest)))
     return (
-        f"Calibrated on {calibration.overall.texts:,} human texts, it flags at most {100 * budget:.3g}% of texts "
-        f"like them. A budget of {100 * tighter:g}% needs {texts_needed(tighter, calibration.margin):,}."
+        f"Calibrated on {calibration.overall.texts:,} independent human texts, it flags at most "
+        f"{100 * budget:.3g}% of texts like them.\nA budget of {100 * tighter:g}% needs {texts_needed(tighter, calibration.margin):,}; "
+        "the texts of one group count as one."
     )

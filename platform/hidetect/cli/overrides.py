@@ -30,7 +30,7 @@ def load_settings(name: str, schema: type[Settings], overrides: Sequence[str] | 
         return cast(Settings, OmegaConf.to_object(merged))
     except MissingConfigException as error:
         group, _, choice = str(error.missing_cfg_file).rpartition("/")
-        raise HidetectError(f"Unknown {group} '{choice}'. Choose from: {', '.join(error.options)}.") from None
+        raise HidetectError(f"Unknown {group} '{choice}'. Choose from: {', '.join(error.options or ())}.") from None
     except ConfigKeyError as error:
         known = list(_keys(schema()))
         close = get_close_matches(str(error.full_key), known, n=3)

@@ -58,12 +58,14 @@ def train(
     check_classes(surveyed)
 
     from hidetect.cluster import train as job
+    from hidetect.cluster.ledger import was_claimed_with
 
     with job.gpu_in_reach(config) as gpu:
-        if gpu and not any(override.startswith("preset=") for override in overrides):
-            config = load_settings("train", TrainConfig, ["preset=gpu", *overrides])
-        if config.init is not None:
-            config.init = str(locate(config.init))
+        if not any(override.startswith("preset=") for override in overrides):
+            for_gpu = load_settings("train", TrainConfig, ["preset=gpu", *overrides])
+            # A run that resumes keeps its preset, whatever the machine.
+            if was_claimed_with(folder, for_gpu.recipe()) or (gpu and not was_claimed_with(folder, config.recipe())):
+                config = for_gpu
         saved = job.train(shards, surveyed, folder, config)
     _show(saved, out)
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from upath import UPath
 
-from hidetect.cluster.ledger import Receipt, chunk_file
+from hidetect.cluster.ledger import Receipt, check_shared, chunk_file
 from hidetect.storage.files import atomic_writer
 
 # An output is a table, or JSON lines where the records share no schema.
@@ -77,6 +77,7 @@ class Worker:
     def _commit(self, chunk: Chunk) -> Report:
         # Not in __init__, where Ray would turn the error of a model that cannot load into a dead actor.
         if self._process is None:
+            check_shared(self._out)
             self._process = self._make_worker(self._threads)
         tables, counts = self._process(chunk.items) if chunk.items else ({}, Counter())
         files = [self._write(name, chunk, rows) for name, rows in tables.items() if len(rows)]

@@ -105,7 +105,10 @@ def _make_worker(config: HumanizeConfig, device: str, threads: int) -> Process:
     def process(rows: list[Row]) -> tuple[dict[str, pa.Table], Counter[str]]:
         variants, counts = humanizer.variants(rows)
         counts["originals"] = len(rows)
+        # Each variant follows its parent, where training looks for it.
+        places = {row.id: place for place, row in enumerate(rows)}
+        written = sorted(rows + variants, key=lambda row: places.get(row.id, places.get(row.id.rpartition("#")[0], 0)))
         # A table without a name lands in the output folder itself.
-        return {"": rows_to_table(rows + variants)}, counts
+        return {"": rows_to_table(written)}, counts
 
     return process

@@ -52,7 +52,24 @@ def chunk_file(table: str, key: str, index: int, suffix: str = "parquet") -> str
 def claim_output(out: UPath, settings: dict[str, Any]) -> None:
     """Make `out` this job's folder. Refuse one that holds other settings' work, or someone else's files."""
     with store_errors(out, OSError):
-        _claim(out, json.loads(json.dumps(settings, default=str)))
+        _claim(out, _plain(settings))
+
+
+def was_claimed_with(out: UPath, settings: dict[str, Any]) -> bool:
+    """Whether `out` holds a run that has all of these settings."""
+    with store_errors(out, OSError):
+        before = read_json(out / _SETTINGS) if (out / _SETTINGS).exists() else {}
+    return all(before.get(name) == value for name, value in _plain(settings).items())
+
+
+def check_shared(out: UPath) -> None:
+    """On a node that sees another disk under this path, a worker's output would be lost without a word."""
+    if is_local(out) and not (out / _SETTINGS).exists():
+        raise HidetectError(f"A node of the cluster cannot see {out}. Use S3, or a folder that every node mounts.")
+
+
+def _plain(settings: dict[str, Any]) -> dict[str, Any]:
+    return json.loads(json.dumps(settings, default=str))
 
 
 @contextmanager

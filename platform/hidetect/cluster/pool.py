@@ -41,9 +41,24 @@ def size_pool(workers: int | None, gpus_per_worker: float, most_useful: int, tit
     else:
         max_workers = workers = min(workers, most_useful)
 
-    cores = max(1, cluster.cpus) / workers
-    largest_node = max(node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"])
-    threads = max(1, math.floor(min(cores, largest_node, _GPU_WORKER_THREADS if gpus_per_worker else cores)))
+    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    cores = cores_for_each(workers, gpus_per_worker, nodes)
+    threads = max(1, math.floor(min(cores, _GPU_WORKER_THREADS if gpus_per_worker else cores)))
     # Ray counts in steps of 0.0001 CPUs.
     cpus = math.floor(min(threads, cores) * (1 - READER_CPUS) * 1000) / 1000
     return Pool(workers, max_workers, threads, cpus)
+
+
+def cores_for_each(workers: int, gpus_per_worker: float, nodes: list[dict[str, float]]) -> float:
+    """The most cores that every worker can have, given that each must fit on one node."""
+    # A node with c cores can hold n workers of c / n cores each, as far as its GPUs go.
+    offers = sorted(
+        node.get("CPU", 0) / count
+        for node in nodes
+        for count in range(
+            1, 1 + min(workers, int(node.get("GPU", 0) / gpus_per_worker) if gpus_per_worker else workers)
+        )
+        if node.get("CPU")
+    )
+    # With too few offers, the autoscaler has yet to add nodes.
+    return offers[-workers] if len(offers) >= workers else 1

@@ -19,11 +19,12 @@ from hidetect.cluster.launch import connected, user_errors
 from hidetect.cluster.ledger import claimed
 from hidetect.cluster.runner import CHUNK_CHARACTERS, Process, run_sharded
 from hidetect.cluster.train_encoder import Crew, train_on_cluster
-from hidetect.corpora.survey import Survey
+from hidetect.corpora.survey import LABELS, Survey
 from hidetect.detection.calibration import Calibration
 from hidetect.detection.cascade import Cascade
 from hidetect.detection.detector import Detector
 from hidetect.detection.fusion import Fusion
+from hidetect.detection.reading import FEWEST_WORDS
 from hidetect.detection.saved import MANIFEST, STAGES, SavedDetector
 from hidetect.errors import HidetectError
 from hidetect.models.hardware import Runtime
@@ -99,10 +100,13 @@ class _Run:
             gpus_per_worker=int(self._gpu and with_models),
             chunk_characters=_ENCODER_CHUNK_CHARACTERS if with_models else CHUNK_CHARACTERS,
         )
-        for part in ("train/human", "train/ai", "valid/human", "valid/ai"):
-            if not counts[part]:
+        needs = {f"{split}/{label}": f"{label} prose in {split}" for split in ("train", "valid") for label in LABELS}
+        if config.calibration.fpr is not None:
+            needs["judged"] = f"human prose of {FEWEST_WORDS} words or more in calibration"
+        for count, what in needs.items():
+            if not counts[count]:
                 remove_tree(self._workspace.work)
-                raise HidetectError(f"No English prose is left in {part}. Check the corpus, and the data.* settings.")
+                raise HidetectError(f"The corpus leaves no English {what}. Add some, or check the data.* settings.")
 
     def _train(self, name: str, exits: Fusion) -> None:
         workspace, config = self._workspace, self._config

@@ -28,6 +28,9 @@ class Survey:
     fingerprint: str  # of the rows and their splits, not of paths or times
     splitter: Splitter
 
+    def total(self, label: str) -> int:
+        return sum(self.counts[split, label] for split in SPLITS)
+
 
 def survey(shards: Sequence[Shard], corpus_config: CorpusConfig, split_config: SplitConfig) -> Survey:
     groups, texts, words, sources = array("Q"), array("Q"), array("I"), array("I")

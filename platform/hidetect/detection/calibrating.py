@@ -1,12 +1,13 @@
 """From people's texts and their scores to a calibration."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from random import Random
 from typing import NamedTuple
 
 from xxhash import xxh3_64_intdigest
 
-from hidetect.detection.calibration import LENGTH_EDGES, Calibration, Tail, length_bin
+from hidetect.detection.calibration import LENGTH_EDGES, Calibration, Tail, length_bin, texts_needed
 from hidetect.detection.reading import FEWEST_WORDS, Document
 
 
@@ -32,17 +33,20 @@ def excerpts(text: str) -> list[str]:
 
 def fit_calibration(samples: Iterable[Sample], wanted: float, margin: float) -> Calibration:
     """Texts of one group resemble each other, so each group counts once overall and once in each bin."""
-    # The text that stands for a group is picked by a hash: neither its score nor the input's order has a say.
-    picked: dict[tuple[int | None, str], tuple[int, float]] = {}
+    # By length bin (None for all lengths) and group: each text's draw and logit.
+    found: defaultdict[int | None, defaultdict[str, list[tuple[int, float]]]] = defaultdict(lambda: defaultdict(list))
     for group, excerpt, document, logit in samples:
-        if document.reason:
-            continue
-        draw = xxh3_64_intdigest(f"{group}:{document.words}:{document.bounds}".encode(errors="replace"))
-        for place in [length_bin(document.words), *([] if excerpt else [None])]:
-            picked[place, group] = min(picked.get((place, group), (2**64, 0.0)), (draw, logit))
+        if not document.reason:
+            draw = xxh3_64_intdigest(f"{group}:{document.words}:{document.bounds}".encode(errors="replace"))
+            for place in [length_bin(document.words), *([] if excerpt else [None])]:
+                found[place][group].append((draw, logit))
+    enough = len(found[None]) >= texts_needed(wanted, margin)
 
-    def tail(wanted_place: int | None) -> Tail:
-        return Tail.of([logit for (place, _), (_, logit) in picked.items() if place == wanted_place])
+    def tail(place: int | None) -> Tail:
+        # A hash picks the text that stands for a group, so neither its score nor the input's order has a say.
+        # Groups too few for the budget can promise little, so each then gives its highest score.
+        groups = found[place].values()
+        return Tail.of([min(texts)[1] if enough else max(logit for _, logit in texts) for texts in groups])
 
     by_length = [tail(place) for place in range(len(LENGTH_EDGES) + 1)]
     return Calibration(tail(None), by_length, LENGTH_EDGES, wanted, margin)

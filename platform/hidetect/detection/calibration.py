@@ -15,7 +15,7 @@ from hidetect.errors import HidetectError
 DEFAULT_BUDGET = 0.01
 LOOSEST_BUDGET = 0.2
 TIGHTEST_BUDGET = 1e-9
-LENGTH_EDGES = (80, 160, 400)  # in words; short texts score more erratically than long ones
+LENGTH_EDGES = (80, 160, 400, 1000, 2500)  # in words; short texts score more erratically than long ones
 _ROUNDING = 1e-9
 
 
@@ -57,7 +57,7 @@ class Calibration:
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Calibration":
-        tails = {
+        tails: dict[str, Any] = {
             "overall": Tail(**saved["overall"]),
             "by_length": [Tail(**tail) for tail in saved["by_length"]],
         }
@@ -75,7 +75,7 @@ class Calibration:
             raise HidetectError(f"fpr is a share above 0 and up to {LOOSEST_BUDGET}, such as 0.01. Got {fpr}.")
         if self.overall.texts < texts_needed(fpr, self.margin):
             raise HidetectError(
-                f"fpr {fpr:g} needs {texts_needed(fpr, self.margin):,} human calibration texts, and this detector "
+                f"fpr {fpr:g} needs {texts_needed(fpr, self.margin):,} independent human texts, and this detector "
                 f"has {self.overall.texts:,}. Loosen it, or run `hidetect calibrate` on more text."
             )
         return fpr

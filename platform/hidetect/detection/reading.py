@@ -50,7 +50,7 @@ class Reading:
         words = sum(len(windows[index].split()) for index in judged)
         reason: Reason | None = None
         if len(judged) < _LEAST_JUDGED_SHARE * len(windows):
-            reason = max(("not_prose", "not_english"), key=obstacles.count)  # type: ignore[assignment,arg-type]
+            reason = "not_english" if obstacles.count("not_english") > obstacles.count("not_prose") else "not_prose"
             # A few words say too little of their language. Scripts without spaces are long in characters.
             if len(cleaned.split()) < FEWEST_WORDS and len(cleaned) < 200 and cleaned.isascii():
                 reason = "too_short"

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from xxhash import xxh3_64_intdigest
 
+from hidetect.corpora.spellings import as_key, known_labels
 from hidetect.detection.calibrating import Sample, excerpts, fit_calibration
 from hidetect.detection.calibration import DEFAULT_BUDGET, LOOSEST_BUDGET, Calibration, Tail, texts_needed
 from hidetect.detection.detector import Detector
@@ -15,7 +16,7 @@ from hidetect.progress import progress
 from hidetect.storage.fields import as_name, lookup
 from hidetect.storage.plan import plan_shards
 from hidetect.storage.read import check_fields, read_records
-from hidetect.storage.records import ReadOptions, Reject
+from hidetect.storage.records import ReadOptions, Record, Reject
 from hidetect.text.normalize import canonical
 
 # Enough for a budget of one in ten thousand, several times over.
@@ -31,11 +32,7 @@ def read_people(source: str, text_field: str | None) -> list[str]:
     for record in (record for shard in shards for record in read_records(shard, options)):
         if isinstance(record, Reject):
             raise HidetectError(f"{record.source}:{record.position}: {record.detail}")
-        label = as_name(lookup(record.fields, "label")) or ""
-        if label.lower() in ("ai", "machine"):
-            raise HidetectError(
-                f"{record.source}:{record.position} is labelled {label}. Calibrate on people's text alone."
-            )
+        _check_label(record)
         group = as_name(lookup(record.fields, "group")) or record.text
         by_group.setdefault(xxh3_64_intdigest(group.encode()), record.text)
         if len(by_group) >= 2 * _MOST_TEXTS:
@@ -44,10 +41,23 @@ def read_people(source: str, text_field: str | None) -> list[str]:
     return list({xxh3_64_intdigest(canonical(text).encode()): text for text in texts}.values())
 
 
+def _check_label(record: Record) -> None:
+    """AI text among the people would lift the thresholds until nothing is flagged."""
+    labels = known_labels({})
+    folders = [name for name in record.source.split("/")[:-1] if as_key(name) in labels]
+    label = as_name(lookup(record.fields, "label")) or (folders[-1] if folders else "human")
+    if labels.get(as_key(label)) != "human":
+        raise HidetectError(
+            f"{record.source}:{record.position} is labelled {label[:40]}. "
+            "Calibrate on people's text alone, labelled human or not at all."
+        )
+
+
 def recalibrate(saved: SavedDetector, texts: list[str], fpr: float | None) -> SavedDetector:
     """The texts are like those that the detector will meet, so the whole budget is spent on them."""
     _check_enough(len(texts), fpr)
-    calibration = fit_calibration(_score(Detector(saved, Runtime()), texts), fpr or DEFAULT_BUDGET, margin=1.0)
+    wanted = fpr or saved.cascade.calibration.wanted
+    calibration = fit_calibration(_score(Detector(saved, Runtime()), texts), wanted, margin=1.0)
     _check_enough(calibration.overall.texts, fpr)
     # The held-out figures were measured at the old thresholds.
     return replace(saved, cascade=replace(saved.cascade, calibration=calibration), held_out={})

@@ -21,6 +21,7 @@ from hidetect.models.hardware import Runtime
 from hidetect.models.hub import cache_folder, resolve
 from hidetect.models.stage import Stage, load_stage
 from hidetect.storage.files import copy_tree, folder_digest, local_copy, locate, read_json, write_json
+from hidetect.storage.listing import first_line
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
@@ -87,6 +88,12 @@ class SavedDetector:
             ) from None
         except (ValueError, KeyError, TypeError) as error:
             raise HidetectError(f"{folder / MANIFEST} is not a detector's manifest ({error!r}).") from None
+        except HidetectError:
+            raise
+        except Exception as error:  # each store's client has errors of its own
+            raise HidetectError(
+                f"Cannot read {folder}: {first_line(error)}. Check its address and your access."
+            ) from None
 
     def write_manifest(self) -> None:
         """The last step of saving: a folder is a detector once it has its manifest."""

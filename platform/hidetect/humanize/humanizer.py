@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 from hidetect.corpora.row import Row
@@ -13,6 +12,7 @@ from hidetect.humanize.checkpoints import Checkpoint
 from hidetect.humanize.dice import Dice, Draft
 from hidetect.humanize.registry import METHODS, Rate
 from hidetect.models.hardware import Runtime
+from hidetect.models.hub import absolute_if_folder
 
 
 @dataclass
@@ -33,7 +33,7 @@ class HumanizeConfig:
         if self.per_text is not None and self.per_text < 1:
             raise HidetectError(f"per_text={self.per_text} would make nothing. Use 1 or more, or null.")
         # Workers have another working directory.
-        self.models = {role: _absolute_if_folder(name) for role, name in self.models.items()}
+        self.models = {role: absolute_if_folder(name) for role, name in self.models.items()}
         self.checkpoints()
         for name in self.rates:
             registry.check_known(name)
@@ -61,11 +61,6 @@ class HumanizeConfig:
             return replace(usual, low=ends[0], high=ends[-1])
         wanted = "a whole number" if usual.is_count else "a share from 0 to 1"
         raise HidetectError(f"rates.{name} must be {wanted}, or a range such as {usual.low},{usual.high}.")
-
-
-def _absolute_if_folder(name: str) -> str:
-    path = Path(name).expanduser()
-    return str(path.absolute()) if path.is_dir() else name
 
 
 def check_models(config: HumanizeConfig) -> int:

@@ -18,6 +18,12 @@ class HubModel:
     folder: Path
 
 
+def absolute_if_folder(name: str) -> str:
+    """A model's name that means the same to workers, whose working directory differs."""
+    path = Path(name).expanduser()
+    return str(path.absolute()) if path.is_dir() else name
+
+
 def resolve(name: str, revision: str | None = None) -> HubModel:
     """A model's files on this machine. The hub is asked only for what the cache lacks."""
     if Path(name).expanduser().is_dir():
@@ -41,7 +47,9 @@ def resolve(name: str, revision: str | None = None) -> HubModel:
                     continue
                 break
             folder = Path(found)
-            if any(folder.glob(weights)) and (folder / "config.json").exists():
+            # Another program may have cached the weights without the tokenizer.
+            whole = not offline or any(folder.glob("tokenizer*.json")) or any(folder.glob("vocab.*"))
+            if whole and any(folder.glob(weights)) and (folder / "config.json").exists():
                 return HubModel(name, folder.name, folder)
     raise HidetectError(
         f"Cannot get the model '{name}': it is not a folder, not cached, and the hub did not give it ({cause})"

@@ -33,7 +33,7 @@ class Network(nn.Module):
             nn.Tanh(),
             nn.Linear(width // 16, 2),
         )
-        for layer in self.head[::2]:
+        for layer in (layer for layer in self.head if isinstance(layer, nn.Linear)):
             # torch's default shrinks the signal at each of the three layers, and short runs never recover.
             nn.init.xavier_uniform_(layer.weight)
             nn.init.zeros_(layer.bias)
@@ -64,6 +64,8 @@ class Blueprint:
             tokenizer = AutoTokenizer.from_pretrained(model.folder, trust_remote_code=False)
         except (OSError, ValueError) as error:
             raise HidetectError(f"'{name}' is no usable encoder: {str(error).splitlines()[0]}") from None
+        if len(tokenizer) <= len(tokenizer.all_special_ids):  # what transformers makes up where it finds none
+            raise HidetectError(f"'{name}' has no tokenizer. Save the model's tokenizer into the same folder.")
         if config.is_encoder_decoder:
             raise HidetectError(f"'{name}' has a decoder too. Name an encoder, such as FacebookAI/roberta-base.")
         if layers and layers < config.num_hidden_layers:

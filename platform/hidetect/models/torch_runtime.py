@@ -14,8 +14,9 @@ from hidetect.models.network import load_network
 def load_torch(folder: Path, runtime: Runtime) -> Forward:
     device = torch_device(runtime)
     network = load_network(folder).to(device)
-    # The head stays in fp32: it costs nothing, and bf16 logits would tie.
-    network.encoder.to(torch_dtype(device))
+    # The head stays in fp32, since bf16 logits would tie. So do buffers, such as rotary frequencies.
+    for weight in network.encoder.parameters():
+        weight.data = weight.data.to(torch_dtype(device))
 
     @torch.inference_mode()
     def forward(batches: list[Padded]) -> list[NDArray[np.float32]]:

@@ -13,12 +13,17 @@ from typing import IO, Any
 import xxhash
 from upath import UPath
 
+from hidetect.errors import HidetectError
+
 _BLOCK_BYTES = 1 << 20
 
 
 def locate(location: str | os.PathLike[str] | UPath) -> UPath:
     """A path or URL that means the same in every process, whatever its working directory."""
-    path = UPath(location)
+    try:
+        path = UPath(location)
+    except ValueError as error:
+        raise HidetectError(f"Cannot use {location}: {error}. Give a path, or a URL such as s3://bucket/key.") from None
     return UPath(Path(path.path).expanduser().absolute()) if is_local(path) else path
 
 

@@ -9,6 +9,8 @@ from hidetect.detection.calibration import DEFAULT_BUDGET, LOOSEST_BUDGET
 from hidetect.detection.reading import Reading
 from hidetect.errors import HidetectError
 from hidetect.humanize.humanizer import HumanizeConfig
+from hidetect.models.hub import absolute_if_folder
+from hidetect.storage.files import locate
 
 
 def _check(holds: object, setting: str, wanted: str) -> None:
@@ -162,8 +164,8 @@ class TrainConfig:
         _check(min(self.seed, self.max_failures) >= 0, "seed and max_failures", "0 or more")
         _check(self.only in (None, "coarse", "subdivision"), "only", "coarse, subdivision or null")
         _check(self.device in ("auto", "cpu", "cuda"), "device", "auto, cpu or cuda")
-        for name in self.encoder_stages():
-            _check(self.stage(name).batch >= self.workers, f"{name}.batch", f"at least workers, {self.workers}")
+        self.encoder = absolute_if_folder(self.encoder)
+        self.init = None if self.init is None else str(locate(self.init))
 
     def stage(self, name: str) -> StageConfig:
         return self.coarse if name == "coarse" else self.subdivision

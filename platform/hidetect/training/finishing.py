@@ -15,7 +15,6 @@ from hidetect.detection.cascade import Batch, Cascade
 from hidetect.detection.detector import Detector
 from hidetect.detection.fusion import Fusion
 from hidetect.detection.reading import Document
-from hidetect.errors import HidetectError
 from hidetect.evaluation.metrics import metrics
 from hidetect.models.stage import Scores
 from hidetect.training.config import TrainConfig
@@ -112,10 +111,7 @@ def _calibrate(cascade: Cascade, people: ScoredSplit, config: TrainConfig) -> Ca
     assert config.calibration.fpr is not None
     columns = (people.table[name].to_pylist() for name in ("group", "excerpt"))
     samples = map(Sample, *columns, people.batch.documents, people.logits(cascade).tolist())
-    calibration = fit_calibration(samples, config.calibration.fpr, config.calibration.margin)
-    if not calibration.overall.texts:
-        raise HidetectError("No human text in the calibration split is English prose of 30 words or more. Add some.")
-    return calibration
+    return fit_calibration(samples, config.calibration.fpr, config.calibration.margin)
 
 
 def _measure(cascade: Cascade, test: ScoredSplit) -> dict[str, Any]:

@@ -1,10 +1,14 @@
 """The collectives of the training loop. Without a process group there is one worker."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
 import torch.distributed as distributed
 from torch import Tensor
+
+from hidetect.errors import HidetectError
 
 
 def rank() -> int:
@@ -21,6 +25,21 @@ def summed(tensor: Tensor) -> Tensor:
     if world_size() > 1:
         distributed.all_reduce(total)
     return total
+
+
+@contextmanager
+def shared_faults() -> Iterator[None]:
+    """Raise any worker's HidetectError on all of them, who would otherwise wait for it in the next collective."""
+    fault = None
+    try:
+        yield
+    except HidetectError as error:
+        fault = str(error)
+    faults = [fault] * world_size()
+    if world_size() > 1:
+        distributed.all_gather_object(faults, fault)
+    if first := next(filter(None, faults), None):
+        raise HidetectError(first)
 
 
 class _Sum(torch.autograd.Function):

@@ -1,8 +1,10 @@
 """Everything that can be checked or settled before the long work starts."""
 
 from dataclasses import dataclass
+from itertools import product
 
-from hidetect.corpora.survey import Survey
+from hidetect.corpora.survey import LABELS, Survey
+from hidetect.detection.saved import STAGES
 from hidetect.errors import HidetectError
 from hidetect.humanize.humanizer import check_models
 from hidetect.training.config import TrainConfig
@@ -21,6 +23,12 @@ class Plan:
 
 
 def plan_run(survey: Survey, config: TrainConfig) -> Plan:
+    for name in config.encoder_stages():
+        if config.stage(name).batch < config.workers:
+            raise HidetectError(f"{name}.batch must be at least workers, {config.workers}.")
+    for name, label in product(filter(config.trains, STAGES), LABELS):
+        if not config.stage(name).humanized and survey.humanized[label] == survey.total(label):
+            raise HidetectError(f"Every {label} text is humanized. Add untouched ones, or set {name}.humanized=true.")
     rates, humanize = keep_rates(survey.sources, config.data), _labels_to_humanize(survey, config)
     if humanize:
         check_models(config.humanize)
@@ -37,9 +45,4 @@ def _labels_to_humanize(survey: Survey, config: TrainConfig) -> set[str]:
     """Each class by itself: typos in AI text alone would teach that typos mean AI."""
     if config.data.humanize != "auto":
         return {"human", "ai"} if config.data.humanize == "always" else set()
-    return {
-        label
-        for label in ("human", "ai")
-        if survey.humanized[label]
-        < _HUMANIZED_SHARE * sum(count for (_, own), count in survey.counts.items() if own == label)
-    }
+    return {label for label in LABELS if survey.humanized[label] < _HUMANIZED_SHARE * survey.total(label)}

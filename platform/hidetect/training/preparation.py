@@ -99,6 +99,8 @@ class Preparer:
                 own = list(self._examples(row, split, parents.get(row.group, []) if row.method else []))
                 counts[f"{split}/{row.label}"] += len(own)
                 examples += own
+            if split == "calibration" and not counts["judged"]:
+                counts["judged"] += self._config.reading.read(row.text)[0].reason is None
             if split != "train":
                 documents += self._documents(row, split)
         if self._tokenize:

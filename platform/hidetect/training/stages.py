@@ -70,7 +70,7 @@ def train_encoder(
     import torch
 
     from hidetect.models.network import load_network
-    from hidetect.training.gather import rank
+    from hidetect.training.gather import rank, shared_faults
     from hidetect.training.loop import Loop
     from hidetect.training.trainable import make_trainable, save_trained
 
@@ -80,13 +80,13 @@ def train_encoder(
     train = Examples.select(index, chosen & ~index.is_valid)
     valid = Examples.select(index, index.sample(chosen & index.is_valid, config.data.validation_rows))
 
-    blueprint, start = blueprint_of(config, name), starting_point(config, name)
-
     def untrained() -> "Network":
         torch.manual_seed(config.seed)
         return load_network(start) if start else blueprint.build()
 
-    network = untrained()
+    with shared_faults():
+        blueprint, start = blueprint_of(config, name), starting_point(config, name)
+        network = untrained()
     make_trainable(network, config.lora, config.dropout)
     loop = Loop(
         make_engine(network),

@@ -14,7 +14,7 @@ Cell = tuple[str, str, str]  # split, source, label
 def check_classes(survey: Survey) -> None:
     """Refuse a corpus that cannot train, validate, calibrate and test."""
     for label, other in (("human", "ai"), ("ai", "human")):
-        total = sum(count for (_, own), count in survey.counts.items() if own == label)
+        total = survey.total(label)
         if not total:
             raise HidetectError(f"Every text is labelled {other}. Training needs texts labelled {label} too.")
         for split, fewest in (
