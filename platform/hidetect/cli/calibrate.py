@@ -39,8 +39,9 @@ def describe_budget(calibration: "Calibration") -> str:
         return "It has no false-positive budget: a score over 0.5 is flagged."
     budget = calibration.budget(None)
     tighter = calibration.wanted if budget > calibration.wanted else 10.0 ** -len(str(int(1 / calibration.tightest)))
+    needed = texts_needed(tighter, calibration.margin)
     return (
         f"Calibrated on {calibration.overall.texts:,} independent human texts, it flags at most "
-        f"{100 * budget:.3g}% of texts like them.\nA budget of {100 * tighter:g}% needs {texts_needed(tighter, calibration.margin):,}; "
-        "the texts of one group count as one."
+        f"{100 * budget:.3g}% of texts like them.\n"
+        f"A budget of {100 * tighter:g}% needs {needed:,}; the texts of one group count as one."
     )
