@@ -6,6 +6,7 @@ import deepspeed
 import torch
 from deepspeed import utils
 from torch import Tensor, nn
+from transformers import PreTrainedModel
 
 from hidetect.models.hardware import torch_dtype
 from hidetect.training.config import DeepSpeedConfig
@@ -28,6 +29,8 @@ class DeepSpeedEngine:
         # torch's optimizer, since DeepSpeed's own would be compiled too.
         self._optimizer = torch.optim.AdamW(self._trained.values(), betas=_BETAS, weight_decay=weight_decay, fused=True)
         bf16 = config.precision == "bf16" or (config.precision == "auto" and torch_dtype(device) == torch.bfloat16)
+        if bf16:
+            _tune_for_bf16(network, device, config.zero)
         bucket = min(sum(weight.numel() for weight in self._trained.values()), 50_000_000)
         settings = {
             # The loop makes its own batches, and says when a step is complete.
@@ -101,3 +104,13 @@ class DeepSpeedEngine:
 
     def _collect(self, whole: Callable[[Tensor], Tensor]) -> dict[str, Tensor]:
         return {name: whole(weight).detach().to("cpu", copy=True) for name, weight in self._trained.items()}
+
+
+def _tune_for_bf16(network: nn.Module, device: torch.device, zero: int) -> None:
+    for module in network.modules():
+        # On a CPU the fused kernel's backward pass in bf16 takes three times as long as plain matrix products.
+        if device.type == "cpu" and isinstance(module, PreTrainedModel):
+            module.set_attn_implementation("eager")
+        # Autocast would round a frozen weight again at every pass. ZeRO-3 gathers weights of one dtype only.
+        if zero < 3 and isinstance(module, nn.Linear) and not module.weight.requires_grad:
+            module.bfloat16()
