@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install demo test lint constraints
+.PHONY: install demo test soak lint constraints
 
 install: $(INSTALLED)
 
@@ -17,6 +17,10 @@ demo: install
 
 test: install
 	$(BIN)/pytest
+
+# Needs SeaweedFS's `weed` on PATH.
+soak: install
+	$(BIN)/pytest -m soak
 
 lint: install
 	$(BIN)/ruff check .

@@ -3,7 +3,15 @@
 import numpy as np
 import torch
 from tokenizers import ByteLevelBPETokenizer, processors
-from transformers import PreTrainedTokenizerFast, RobertaConfig, RobertaModel
+from transformers import (
+    AutoTokenizer,
+    GPT2Config,
+    GPT2LMHeadModel,
+    PreTrainedTokenizerFast,
+    RobertaConfig,
+    RobertaForSequenceClassification,
+    RobertaModel,
+)
 from upath import UPath
 
 from hidetect.detection.calibration import LENGTH_EDGES, Calibration, Tail
@@ -53,3 +61,23 @@ def save_tiny_detector(folder, encoder):
     held_out = {"flag_rates": [{"budget": 0.01, "human": 0.008, "ai": 0.9}]}
     SavedDetector(UPath(folder), "tiny", cascade, stages, {}, held_out).write_manifest()
     return str(folder)
+
+
+def _save_with_tokenizer(model, folder, encoder):
+    model.save_pretrained(folder)
+    AutoTokenizer.from_pretrained(encoder).save_pretrained(folder)
+    return folder
+
+
+def save_tiny_classifier(folder, encoder):
+    """Untrained, with weights large enough that texts get different scores."""
+    torch.manual_seed(0)
+    config = RobertaConfig.from_pretrained(encoder, id2label={0: "Fake", 1: "Real"}, initializer_range=0.3)
+    return _save_with_tokenizer(RobertaForSequenceClassification(config), folder, encoder)
+
+
+def save_tiny_causal(folder, encoder, seed):
+    torch.manual_seed(seed)
+    config = GPT2Config(vocab_size=600, n_embd=32, n_layer=1, n_head=2, bos_token_id=0, eos_token_id=2)
+    config.initializer_range = 0.2
+    return _save_with_tokenizer(GPT2LMHeadModel(config), folder, encoder)

@@ -125,7 +125,7 @@ def test_on_s3_a_rerun_follows_the_source(scan, ray_cluster, s3):
         write_bytes(dump / name, lines(files[name]))
     del files["001.jsonl"]
     (dump / "001.jsonl").unlink()
-    assert scan(dump, out, "--workers", 1).code == 0
+    assert scan(dump, out, "--workers", 1, "--coarse-workers", 1).code == 0
     assert ids(table(out / "results")) == ids(row for rows in files.values() for row in rows)
     assert before & {path.name for path in list_files(out / "results")}
     assert read_json(out / "summary.json")["read"] == 123

@@ -26,8 +26,8 @@ from hidetect import Detector
 from hidetect.cluster.serve import APPLICATION, share_gpu
 from hidetect.cluster.serve_graph import bind_graph
 from hidetect.cluster.serve_settings import ServeSettings, StageSettings
-from hidetect.cluster.serve_stage import PinnedModel, call_stage
-from hidetect.detection.saved import STAGES, SavedDetector
+from hidetect.cluster.serve_stage import call_stage
+from hidetect.detection.saved import STAGES, PinnedModel, SavedDetector
 from hidetect.web.batching import Slice, StageError
 from hidetect.web.gate import is_loopback
 from samples import machine_text, plain_text
@@ -124,7 +124,7 @@ def test_a_stage_scores_with_the_detector_that_the_call_names(service, tiny_dete
     handle = serve.get_deployment_handle("coarse", APPLICATION)
     part = Slice([machine_text(1)], 100)
     assert asyncio.run(call_stage(handle, PinnedModel(tiny_detector, saved.fingerprint), part))[0] > 0
-    with pytest.raises(StageError, match="changed while it was served"):
+    with pytest.raises(StageError, match="changed while it was in use"):
         asyncio.run(call_stage(handle, PinnedModel(tiny_detector, "another"), part))
 
 

@@ -42,7 +42,7 @@ def test_a_corpus_becomes_a_detector_that_can_be_tuned_further(run_cli, ray_clus
         assert re.search(rf"{re.escape(title)} +(0\.9\d+|1\.0+) ", done.out), done.out
     assert "FPR at 95% TPR" in done.out
     assert "A budget of 1% needs 99" in done.out
-    assert {path.name for path in out.iterdir()} == {"manifest.json", *STAGES, "logs", "_progress"}
+    assert {path.name for path in out.iterdir()} == {"manifest.json", *STAGES, "seen.safetensors", "logs", "_progress"}
     assert verdicts(out) == ["human", "ai"]
 
     written = (out / "manifest.json").stat().st_mtime_ns

@@ -11,7 +11,7 @@ import typer
 from hidetect.errors import HidetectError
 
 # Each name is a module of this package that holds a function of the same name.
-COMMANDS = ("detect", "scan", "serve", "humanize", "train", "calibrate", "audit", "download")
+COMMANDS = ("detect", "scan", "serve", "humanize", "train", "evaluate", "calibrate", "audit", "download", "experiment")
 
 # Set before the libraries load, so that no chatter stands between the user and the results.
 _LIBRARY_SETTINGS = {"HF_HUB_VERBOSITY": "error", "TRANSFORMERS_VERBOSITY": "error"}

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from hidetect.cli.options import Fpr, IdField, Model, TextField
+from hidetect.cli.options import Device, Fpr, IdField, Model, TextField, Workers
 from hidetect.errors import HidetectError, require_extra
 
 
@@ -31,8 +31,12 @@ def scan(
     limit: Annotated[
         int | None, typer.Option(metavar="N", help="Try a sample of N records and estimate the whole run.")
     ] = None,
-    workers: Annotated[int | None, typer.Option(help="Default: as many as the cores or GPUs suit.")] = None,
-    device: Annotated[str, typer.Option(help="auto, cpu or cuda.")] = "auto",
+    workers: Workers = None,
+    device: Device = "auto",
+    coarse_workers: Annotated[
+        int | None,
+        typer.Option(help="A pool on CPUs for the coarse stage alone. Default: the cores that GPU workers leave."),
+    ] = None,
 ) -> None:
     """Judge every record of a dump, locally or on S3.
 
@@ -44,7 +48,9 @@ def scan(
     from hidetect.storage.files import locate
 
     kept = tuple(dict.fromkeys(name.strip() for names in keep or () for name in names.split(",") if name.strip()))
-    options = ScanOptions(model, fpr, text_field, id_field, kept, filtered, hard_negatives, limit, workers, device)
+    options = ScanOptions(
+        model, fpr, text_field, id_field, kept, filtered, hard_negatives, limit, workers, device, coarse_workers
+    )
     folder = locate(out)
     summary = job.scan(source, folder, options)
     print(*_describe(summary), f"Results: {folder / 'results'}", f"Report: {folder / job.REPORT}", sep="\n")
@@ -59,7 +65,7 @@ def scan(
 
 
 def _describe(summary: dict[str, Any]) -> list[str]:
-    from hidetect.evaluation.scan_report import duration
+    from hidetect.evaluation.pages import duration
 
     lines = [
         "Read {read:,} records: {scored:,} scored, {rejected:,} rejected.".format(**summary),

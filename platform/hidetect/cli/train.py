@@ -10,19 +10,6 @@ from hidetect.errors import require_extra
 if TYPE_CHECKING:
     from hidetect.detection.saved import SavedDetector
 
-_FIGURES = {
-    "human_texts": "Human texts",
-    "ai_texts": "AI texts",
-    "accuracy": "Accuracy",
-    "recall": "Recall (macro)",
-    "f1": "F1 (macro)",
-    "auroc": "AUROC",
-    "fpr_at_95_tpr": "FPR at 95% TPR",
-    "aupr": "AUPR",
-    "tpr_at_1_fpr": "TPR at 1% FPR",
-    "human_flagged": "Human texts flagged",
-}
-
 
 def train(
     corpus: Corpus,
@@ -41,6 +28,7 @@ def train(
       lora=RANK|null               Adapters, or full fine-tuning.
       init=MODEL                   Fine-tune a saved detector.
       only=coarse|subdivision      Train one stage.
+      patch=MODEL                  Keep another detector as the coarse stage.
       corpus.labels.X=human|ai|skip   corpus.columns.text=NAME   corpus.limit=N
     """
     require_extra("train", "ray", "deepspeed", "peft", "sklearn", "tensorboard")
@@ -72,18 +60,14 @@ def train(
 
 def _show(saved: "SavedDetector", out: str) -> None:
     from hidetect.cli.calibrate import describe_budget
+    from hidetect.cli.tables import show_figures
 
     if tasks := saved.held_out.get("tasks"):
-        print(f"\n{'Held-out test split':<22}{'untouched':>12}{'with humanized':>17}")
-        for key, title in _FIGURES.items():
-            untouched, humanized = (_format(tasks[task].get(key)) for task in ("untouched", "with_humanized"))
-            print(f"{title:<22}{untouched:>12}{humanized:>17}")
+        show_figures(
+            "Held-out test split", {"untouched": tasks["untouched"], "with humanized": tasks["with_humanized"]}
+        )
         print(f"\n{saved.held_out['routed_share']:.0%} of its passages needed the subdivision stage.")
     else:
         print("There are no held-out figures: the test split lacks a class.")
     print(describe_budget(saved.cascade.calibration))
     print(f"Saved. Try: hidetect detect FILE --model {out}")
-
-
-def _format(figure: float | None) -> str:
-    return "-" if figure is None else f"{figure:,}" if isinstance(figure, int) else f"{figure:.4f}"

@@ -4,7 +4,8 @@ import gzip
 import pickle
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Any
 
 import pyarrow as pa
@@ -16,6 +17,8 @@ from hidetect.storage.files import atomic_writer
 
 # An output is a table, or JSON lines where the records share no schema.
 Process = Callable[[list[Any]], tuple[Mapping[str, pa.Table | list[bytes]], Counter[str]]]
+# The part of the work that a pool of its own does first. Its items are the next pool's.
+Screen = Callable[[list[Any]], list[Any]]
 
 # A shard's first chunks are small, so that a small job is shared out too and shows progress soon.
 FIRST_CHUNK_CHARACTERS = 50_000
@@ -61,6 +64,15 @@ def read_chunks(
     for chunk in cut(shard.key, read(shard), chunk_characters):
         if chunk.index not in committed:
             yield _pack(chunk)
+
+
+class Screener:
+    def __init__(self, make_screen: Callable[[int], Screen], threads: int) -> None:
+        self._load = cache(partial(make_screen, threads))
+
+    def __call__(self, block: pa.Table) -> Iterator[pa.Table]:
+        for chunk in unpack(block):
+            yield _pack(replace(chunk, items=self._load()(chunk.items)) if chunk.items else chunk)
 
 
 class Worker:

@@ -1,11 +1,12 @@
 """How many workers a sharded job gets, and what each asks of Ray."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import ray
 
 from hidetect.cluster.launch import capacity, ceiling, require
+from hidetect.detection.saved import STAGES, SavedDetector
 from hidetect.errors import HidetectError
 
 # Workers that held every CPU would starve the read tasks for ever, so each leaves a sliver of its cores.
@@ -25,6 +26,10 @@ class Pool:
     def readers(self) -> int:
         # Readers that ran far ahead of a growing pool would take the new nodes' CPUs from its workers.
         return max(1, self.workers // 2, min(self.max_workers // 16, 16))
+
+
+def wants_gpu(saved: SavedDetector, device: str) -> bool:
+    return device != "cpu" and any(map(saved.is_neural, STAGES)) and (device == "cuda" or ceiling("GPU") > 0)
 
 
 def size_pool(workers: int | None, gpus_per_worker: float, most_useful: int, title: str) -> Pool:
@@ -47,6 +52,28 @@ def size_pool(workers: int | None, gpus_per_worker: float, most_useful: int, tit
     # Ray counts in steps of 0.0001 CPUs.
     cpus = math.floor(min(threads, cores) * (1 - READER_CPUS) * 1000) / 1000
     return Pool(workers, max_workers, threads, cpus)
+
+
+def size_two_pools(
+    screeners: int | None, workers: int | None, gpus_per_worker: float, most_useful: int, title: str
+) -> tuple[Pool | None, Pool]:
+    """A pool on CPUs in front of the workers: by default, of the cores that workers on GPUs leave idle."""
+    if not gpus_per_worker:
+        if screeners is None:
+            return None, size_pool(workers, 0, most_useful, title)
+        workers = workers or max(1, capacity().cpus - screeners)
+        each = size_pool(screeners + workers, 0, screeners + workers, title)
+        front, back = (replace(each, workers=count, max_workers=count) for count in (screeners, workers))
+        return front, back
+    back, cluster = size_pool(workers, gpus_per_worker, most_useful, title), capacity()
+    idle = cluster.cpus - back.workers * back.threads
+    if screeners is not None:
+        require(cpus=screeners + back.workers * back.threads, what=title)
+    count = screeners or min(idle, cluster.memory // _WORKER_MEMORY - back.workers, most_useful)
+    if count < 1:
+        return None, back
+    most = screeners or count * back.max_workers // back.workers
+    return Pool(count, most, threads=1, cpus=1 - READER_CPUS), back
 
 
 def cores_for_each(workers: int, gpus_per_worker: float, nodes: list[dict[str, float]]) -> float:

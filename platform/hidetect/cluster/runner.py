@@ -6,27 +6,47 @@ import uuid
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import ray
 from upath import UPath
 
-from hidetect.cluster.chunks import FIRST_CHUNK_CHARACTERS, Process, Report, Worker, read_chunks, unpack
+from hidetect.cluster.chunks import (
+    FIRST_CHUNK_CHARACTERS,
+    Process,
+    Report,
+    Screen,
+    Screener,
+    Worker,
+    read_chunks,
+    unpack,
+)
 from hidetect.cluster.launch import connected, user_errors
 from hidetect.cluster.ledger import Ledger, claim_output, claimed
-from hidetect.cluster.pool import READER_CPUS, Pool, size_pool
+from hidetect.cluster.pool import READER_CPUS, Pool, size_pool, size_two_pools
 from hidetect.errors import HidetectError
 from hidetect.progress import progress
 from hidetect.storage.shard import COMPRESSED_SUFFIXES
 
-__all__ = ["Process", "claim_output", "run_sharded"]
+__all__ = ["Process", "Screening", "claim_output", "run_sharded"]
 
 CHUNK_CHARACTERS = 1_000_000
+# An encoder on a CPU takes seconds over this much text.
+ENCODER_CHUNK_CHARACTERS = 100_000
 # Input that kills every process it meets must end the job, not loop for ever.
 _RETRIES = 5
 _QUEUED_BYTES_PER_WORKER = 16 * 2**20
 _CHARACTERS_PER_COMPRESSED_BYTE = 3
+
+
+@dataclass(frozen=True)
+class Screening:
+    """The first part of a job's work, which needs no GPU. Without a pool of its own, each worker does it."""
+
+    make_screen: Callable[[int], Screen]
+    workers: int | None = None  # 0 for no such pool; None for one where it is faster
 
 
 def run_sharded(
@@ -39,6 +59,7 @@ def run_sharded(
     workers: int | None = None,
     gpus_per_worker: float = 0,
     chunk_characters: int = CHUNK_CHARACTERS,
+    screening: Screening | None = None,
 ) -> Counter[str]:
     """Process what `out` does not hold yet, and return the counts of all the shards, earlier runs' too.
 
@@ -53,9 +74,10 @@ def run_sharded(
         if not pending:
             return ledger.counts
         with connected(), _plain_errors(), progress(title, sum(shard.size for shard in pending)) as update:
-            pool = size_pool(workers, gpus_per_worker, _most_chunks(pending, ledger.chunk_characters), title)
+            most = _most_chunks(pending, ledger.chunk_characters)
+            steps = _plan_steps(make_worker, screening, workers, gpus_per_worker, most, out, title)
             meter = _Meter(pending)
-            with closing(_execute(pending, read, make_worker, ledger, pool, gpus_per_worker)) as reports:
+            with closing(_execute(pending, read, steps, ledger)) as reports:
                 for report in reports:
                     if ledger.add(report.receipt):
                         update(*meter.advance(report, report.receipt.key in ledger.finished))
@@ -64,13 +86,43 @@ def run_sharded(
     return ledger.counts
 
 
-def _execute(
-    shards: Sequence[Any],
-    read: Callable[[Any], Iterable[Any]],
+@dataclass(frozen=True)
+class _Step:
+    actor: type
+    arguments: tuple[Any, ...]
+    pool: Pool
+    gpus: float
+
+
+def _plan_steps(
     make_worker: Callable[[int], Process],
-    ledger: Ledger,
-    pool: Pool,
-    gpus_per_worker: float,
+    screening: Screening | None,
+    workers: int | None,
+    gpus: float,
+    most_useful: int,
+    out: UPath,
+    title: str,
+) -> list[_Step]:
+    if screening is None or screening.workers == 0:
+        front, pool = None, size_pool(workers, gpus, most_useful, title)
+    else:
+        front, pool = size_two_pools(screening.workers, workers, gpus, most_useful, title)
+    if screening is None or front is None:
+        make = partial(_joined, screening.make_screen, make_worker) if screening else make_worker
+        return [_Step(Worker, (make, pool.threads, out), pool, gpus)]
+    return [
+        _Step(Screener, (screening.make_screen, front.threads), front, 0),
+        _Step(Worker, (make_worker, pool.threads, out), pool, gpus),
+    ]
+
+
+def _joined(make_screen: Callable[[int], Screen], make_worker: Callable[[int], Process], threads: int) -> Process:
+    screen, process = make_screen(threads), make_worker(threads)
+    return lambda items: process(screen(items))
+
+
+def _execute(
+    shards: Sequence[Any], read: Callable[[Any], Iterable[Any]], steps: list[_Step], ledger: Ledger
 ) -> Generator[Report, None, None]:
     # Ray Data loads pandas, which a run with nothing to do need not wait for.
     from ray.data import ActorPoolStrategy, Datasource, ReadTask, TaskPoolStrategy, read_datasource
@@ -92,23 +144,24 @@ def _execute(
     dataset = read_datasource(
         Shards(),
         override_num_blocks=len(tasks),
-        compute=TaskPoolStrategy(size=pool.readers),
+        compute=TaskPoolStrategy(size=steps[0].pool.readers),
         num_cpus=READER_CPUS,
         ray_remote_args={"max_retries": _RETRIES},
     )
-    _configure(dataset.context, pool)
+    _configure(dataset.context, sum(step.pool.max_workers for step in steps))
     job = f"hidetect-{uuid.uuid4().hex}"
-    dataset = dataset.map_batches(
-        Worker,
-        fn_constructor_args=(make_worker, pool.threads, ledger.out),
-        batch_size=None,
-        batch_format="pyarrow",
-        compute=ActorPoolStrategy(min_size=pool.workers, max_size=pool.max_workers),
-        num_cpus=pool.cpus,
-        num_gpus=gpus_per_worker,
-        max_task_retries=_RETRIES,
-        ray_remote_args_fn=lambda: {"name": f"{job}-{uuid.uuid4().hex}"},
-    )
+    for step in steps:
+        dataset = dataset.map_batches(
+            step.actor,
+            fn_constructor_args=step.arguments,
+            batch_size=None,
+            batch_format="pyarrow",
+            compute=ActorPoolStrategy(min_size=step.pool.workers, max_size=step.pool.max_workers),
+            num_cpus=step.pool.cpus,
+            num_gpus=step.gpus,
+            max_task_retries=_RETRIES,
+            ray_remote_args_fn=lambda: {"name": f"{job}-{uuid.uuid4().hex}"},
+        )
     try:
         for block in dataset.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
             yield from unpack(block)
@@ -124,13 +177,11 @@ def _end_workers(job: str) -> None:
                 ray.kill(ray.get_actor(name))
 
 
-def _configure(context: Any, pool: Pool) -> None:
+def _configure(context: Any, workers: int) -> None:
     # Each chunk leaves its read task at once, as a block of its own, and few of them wait.
     context.target_max_block_size = 1
     options = context.execution_options
-    options.resource_limits = options.resource_limits.copy(
-        object_store_memory=_QUEUED_BYTES_PER_WORKER * (pool.max_workers + 1)
-    )
+    options.resource_limits = options.resource_limits.copy(object_store_memory=_QUEUED_BYTES_PER_WORKER * (workers + 1))
     # A large model on a CPU may take any time over one chunk.
     context.execution_no_progress_timeout_s = -1
     context.raise_original_map_exception = True

@@ -7,17 +7,16 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import pyarrow.parquet as pq
 from upath import UPath
 
-from hidetect.cluster.launch import ceiling, connected
+from hidetect.cluster.launch import connected
 from hidetect.cluster.ledger import PROGRESS, claimed, planned_keys, store_errors
-from hidetect.cluster.pool import size_pool
-from hidetect.cluster.runner import run_sharded
+from hidetect.cluster.pool import size_pool, wants_gpu
+from hidetect.cluster.runner import Screening, run_sharded
 from hidetect.cluster.scan_options import ScanOptions
 from hidetect.cluster.scan_sample import SAMPLE_PREFIX, Sample, estimate_records
-from hidetect.cluster.scan_worker import EXAMPLES, Entry, Scorer, entries
-from hidetect.detection.saved import STAGES, SavedDetector
+from hidetect.cluster.scan_worker import EXAMPLES, Entry, Finisher, entries, make_screen
+from hidetect.detection.saved import PinnedModel, SavedDetector
 from hidetect.errors import HidetectError
 from hidetect.evaluation.scan_report import render_report
 from hidetect.evaluation.scan_summary import summarize
@@ -28,6 +27,7 @@ from hidetect.storage.plan import plan_shards
 from hidetect.storage.read import check_fields, read_records
 from hidetect.storage.records import Record, Reject
 from hidetect.storage.shard import Shard
+from hidetect.storage.tables import read_table
 
 SUMMARY = "summary.json"
 REPORT = "report.html"
@@ -35,8 +35,6 @@ _GROUPS = f"{PROGRESS}/groups.json"
 _TITLE = "Scanning"
 _EXAMPLE_FILES = 20
 _RECORDS_TO_CHECK = 1000
-# Behind a coarse stage on the CPU, one worker cannot keep a GPU busy.
-_WORKERS_SHARING_A_GPU = 4
 
 
 def scan(source: str, out: UPath, options: ScanOptions) -> dict[str, Any]:
@@ -62,21 +60,25 @@ def scan(source: str, out: UPath, options: ScanOptions) -> dict[str, Any]:
         saved.fetch()
         write_json(out / _GROUPS, [[part.key for part in shard.files] for shard in shards])
         with connected():
-            gpus = _gpus_per_worker(saved, options.device)
+            gpus = int(wants_gpu(saved, options.device))
             pool = size_pool(options.workers, gpus, most_useful=2**20, title=_TITLE)
             # These two describe a finished scan, so they must not outlive a change to its results.
             for name in (SUMMARY, REPORT):
                 (out / name).unlink(missing_ok=True)
-            placed = replace(options, model=options.model and saved.location, device="cuda" if gpus else "cpu")
+            model, placed = PinnedModel.of(saved), replace(options, device="cuda" if gpus else "cpu")
+            # Two encoders take turns on one GPU. Moving a chunk between them would gain nothing.
+            on_gpu = bool(gpus) and saved.is_neural("coarse")
+            screen = partial(make_screen, model, "cuda" if on_gpu else "cpu")
             counts = run_sharded(
                 [Sample(shards, options.limit)] if options.limit else shards,
                 partial(_read, options),
-                partial(Scorer, placed, saved.fingerprint),
+                partial(Finisher, model, placed),
                 out,
                 settings,
                 _TITLE,
                 workers=options.workers,
                 gpus_per_worker=gpus,
+                screening=Screening(screen, 0 if on_gpu else options.coarse_workers),
             )
     summary = {
         "source": source,
@@ -126,13 +128,6 @@ def _read(options: ScanOptions, shard: Shard | Sample) -> Iterator[Entry | Rejec
     return entries(shard.records(reading) if isinstance(shard, Sample) else read_records(shard, reading), options)
 
 
-def _gpus_per_worker(saved: SavedDetector, device: str) -> float:
-    kinds = {name: saved.stage_kind(name) for name in STAGES}
-    if device == "cpu" or "encoder" not in kinds.values() or (device == "auto" and not ceiling("GPU")):
-        return 0
-    return 1 if kinds["coarse"] == "encoder" else 1 / _WORKERS_SHARING_A_GPU
-
-
 def _forecast(shards: Sequence[Shard], options: ScanOptions, counts: Counter[str], cores: int) -> dict[str, int]:
     read = counts["cold_records"] + counts["warm_records"]
     records = max(read, estimate_records(shards, options.reading)) if read == options.limit else read
@@ -143,8 +138,4 @@ def _forecast(shards: Sequence[Shard], options: ScanOptions, counts: Counter[str
 
 def _examples(out: UPath) -> list[dict[str, Any]]:
     files = list_files(out / EXAMPLES)
-    rows = []
-    for path in files[:: 1 + len(files) // _EXAMPLE_FILES]:
-        with path.open("rb") as file:
-            rows += pq.ParquetFile(file).read().to_pylist()
-    return rows
+    return [row for path in files[:: 1 + len(files) // _EXAMPLE_FILES] for row in read_table(path).to_pylist()]

@@ -33,6 +33,7 @@ class ScanOptions:
     limit: int | None = None
     workers: int | None = None
     device: str = "auto"
+    coarse_workers: int | None = None
 
     def __post_init__(self) -> None:
         if self.device not in ("auto", "cpu", "cuda"):
@@ -40,6 +41,8 @@ class ScanOptions:
         for flag, number in (("--limit", self.limit), ("--workers", self.workers)):
             if number is not None and number < 1:
                 raise HidetectError(f"{flag} must be 1 or more, not {number}.")
+        if (self.coarse_workers or 0) < 0:
+            raise HidetectError(f"--coarse-workers must be 0 or more, not {self.coarse_workers}.")
 
     @property
     def reading(self) -> ReadOptions:

@@ -1,4 +1,4 @@
-"""A scan's two steps on the cluster: reading records, and turning a chunk of them into output."""
+"""A scan's steps on the cluster: reading records, the coarse stage, and the rest of the way to a chunk's output."""
 
 import json
 import time
@@ -9,14 +9,16 @@ from typing import Any
 
 import pyarrow as pa
 
+from hidetect.cluster.chunks import Screen
 from hidetect.cluster.ledger import PROGRESS
 from hidetect.cluster.scan_options import RESULT_COLUMNS, ScanOptions
+from hidetect.detection.cascade import Batch
 from hidetect.detection.detector import Detector
 from hidetect.detection.result import Result
-from hidetect.detection.saved import SavedDetector
-from hidetect.errors import HidetectError
+from hidetect.detection.saved import PinnedModel
 from hidetect.evaluation.scan_summary import count_reject, count_result
 from hidetect.models.hardware import Runtime
+from hidetect.models.stage import Scores
 from hidetect.storage.fields import MISSING, lookup
 from hidetect.storage.records import Record, Reject
 
@@ -56,24 +58,51 @@ def entries(records: Iterable[Record | Reject], options: ScanOptions) -> Iterato
             yield Entry(record.id, record.text, record.source, record.position, kept, line)
 
 
-class Scorer:
-    def __init__(self, options: ScanOptions, fingerprint: str, threads: int) -> None:
-        saved = SavedDetector.open(options.model)
-        if saved.fingerprint != fingerprint:
-            raise HidetectError(
-                f"A worker found another detector at {saved.location} than the scan began with. "
-                "Give every node the same one, and leave it unchanged during the scan."
-            )
-        self._detector = Detector(saved, Runtime(options.device, threads))
+@dataclass(frozen=True)
+class Screened:
+    """A chunk that the coarse stage has seen."""
+
+    entries: list[Entry]
+    rejects: list[Reject]
+    batch: Batch
+    coarse: Scores
+    core_seconds: float
+
+    @property
+    def records(self) -> int:
+        return len(self.entries) + len(self.rejects)
+
+    @property
+    def text(self) -> str:
+        return "".join(entry.text for entry in self.entries)
+
+
+def make_screen(model: PinnedModel, device: str, threads: int) -> Screen:
+    detector = Detector(model.open(), Runtime(device, threads))
+
+    def screen(items: list[Entry | Reject]) -> list[Screened]:
+        start = time.perf_counter()
+        good = [item for item in items if isinstance(item, Entry)]
+        batch = detector.saved.cascade.prepare([entry.text for entry in good])
+        coarse = detector.stage("coarse").score(batch.windows)
+        rejects = [item for item in items if isinstance(item, Reject)]
+        return [Screened(good, rejects, batch, coarse, (time.perf_counter() - start) * threads)]
+
+    return screen
+
+
+class Finisher:
+    def __init__(self, model: PinnedModel, options: ScanOptions, threads: int) -> None:
+        self._detector = Detector(model.open(), Runtime(options.device, threads))
         self._options = options
         self._threads = threads
         self._state = "cold"
 
-    def __call__(self, items: list[Entry | Reject]) -> tuple[dict[str, Any], Counter[str]]:
-        start = time.perf_counter()
-        rejects = [item for item in items if isinstance(item, Reject)]
-        good = [item for item in items if isinstance(item, Entry)]
-        results = self._detector.detect([e.text for e in good], [e.id for e in good], self._options.fpr)
+    def __call__(self, items: list[Screened]) -> tuple[dict[str, Any], Counter[str]]:
+        start, (chunk,) = time.perf_counter(), items
+        good, rejects = chunk.entries, chunk.rejects
+        subdivision, ids = self._detector.subdivide(chunk.batch, chunk.coarse), [entry.id for entry in good]
+        results = self._detector.saved.cascade.conclude(chunk.batch, chunk.coarse, subdivision, ids, self._options.fpr)
         scored = list(zip(good, results, strict=True))
         flagged = [(entry, result) for entry, result in scored if result.flagged]
 
@@ -94,8 +123,9 @@ class Scorer:
         for reject in rejects:
             count_reject(counts, reject)
         # A worker's first chunk also pays for loading, so it is timed apart.
-        counts[f"{self._state}_records"] = len(items)
-        counts[f"{self._state}_core_ms"] = round((time.perf_counter() - start) * self._threads * 1000)
+        counts[f"{self._state}_records"] = chunk.records
+        core_seconds = chunk.core_seconds + (time.perf_counter() - start) * self._threads
+        counts[f"{self._state}_core_ms"] = round(core_seconds * 1000)
         self._state = "warm"
         return outputs, counts
 

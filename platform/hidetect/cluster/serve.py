@@ -53,7 +53,7 @@ def share_gpu(settings: ServeSettings, saved: SavedDetector, gpus: int) -> Serve
     """Spread the encoders' replicas over one GPU, unless the settings place any stage themselves."""
     if not gpus or any(getattr(settings, name).gpus is not None for name in STAGES):
         return settings
-    encoders: dict[str, Any] = {name: getattr(settings, name) for name in STAGES if saved.stage_kind(name) == "encoder"}
+    encoders: dict[str, Any] = {name: getattr(settings, name) for name in STAGES if saved.is_neural(name)}
     replicas = sum(own.max_replicas or own.replicas for own in encoders.values())
     # Rounded down to Ray's precision, so that the shares never add up to over one.
     placed = {name: replace(own, gpus=10_000 // replicas / 10_000) for name, own in encoders.items()}

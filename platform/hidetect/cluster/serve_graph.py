@@ -10,9 +10,9 @@ from ray.serve import metrics as ray_metrics
 from ray.serve.handle import DeploymentHandle
 
 from hidetect.cluster.serve_settings import ReplicaSettings, ServeSettings, StageSettings
-from hidetect.cluster.serve_stage import PinnedModel, StageReplica, call_stage, keep_to_loopback
+from hidetect.cluster.serve_stage import StageReplica, call_stage, keep_to_loopback
 from hidetect.detection.result import StageName
-from hidetect.detection.saved import SavedDetector
+from hidetect.detection.saved import PinnedModel, SavedDetector
 from hidetect.web.app import create_app
 from hidetect.web.batching import StageLink
 from hidetect.web.engine import Engine
@@ -58,7 +58,7 @@ class Ingress:
         saved = model.open()
 
         def link(name: StageName, handle: DeploymentHandle) -> StageLink:
-            budget = getattr(settings, name).budget(saved.stage_kind(name))
+            budget = getattr(settings, name).budget(saved.is_neural(name))
             return StageLink(partial(call_stage, handle, model), budget)
 
         links = link("coarse", coarse), link("subdivision", subdivision)
@@ -74,13 +74,12 @@ class Ingress:
 
 def bind_graph(location: str | None, settings: ServeSettings) -> serve.Application:
     saved = SavedDetector.open(location)
-    # The built-in detector lies wherever each node installed it.
-    model = PinnedModel(saved.location if location else None, saved.fingerprint)
+    model = PinnedModel.of(saved)
 
     def stage(name: StageName, own: StageSettings) -> serve.Application:
         options = _options(own, target_requests=8, gpus=own.gpus or 0)
         deployment = serve.deployment(StageReplica, name=name, max_ongoing_requests=_OPEN_SLICES, **options)
-        return deployment.bind(model, name, own.budget(saved.stage_kind(name)))
+        return deployment.bind(model, name, own.budget(saved.is_neural(name)))
 
     open_requests = settings.limits.open_requests
     ingress = serve.deployment(

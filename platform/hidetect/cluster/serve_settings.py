@@ -31,9 +31,9 @@ class StageSettings(ReplicaSettings):
         if self.batch_tokens is not None and self.batch_tokens < 512:
             raise HidetectError(f"batch_tokens must be at least 512. Got {self.batch_tokens}.")
 
-    def budget(self, kind: str) -> int:
+    def budget(self, neural: bool) -> int:
         """Enough tokens to keep the device busy, and few enough that the next request does not wait long."""
-        return self.batch_tokens or (2_048 if kind == "encoder" and not self.gpus else 16_384)
+        return self.batch_tokens or (2_048 if neural and not self.gpus else 16_384)
 
 
 @dataclass

@@ -1,7 +1,6 @@
 """A stage's replica, and the ingress's way of calling it."""
 
 import asyncio
-from dataclasses import dataclass
 from functools import lru_cache
 
 import ray
@@ -13,7 +12,7 @@ from ray.serve.exceptions import DeploymentUnavailableError
 from ray.serve.handle import DeploymentHandle
 
 from hidetect.detection.result import StageName
-from hidetect.detection.saved import SavedDetector
+from hidetect.detection.saved import PinnedModel
 from hidetect.errors import HidetectError
 from hidetect.models.hardware import Runtime
 from hidetect.models.stage import Scores, Stage
@@ -22,23 +21,6 @@ from hidetect.web.engine import WARM_UP_TEXT
 from hidetect.web.gate import is_loopback
 
 _TRIES = 4
-
-
-@dataclass(frozen=True)
-class PinnedModel:
-    """One version of a detector. Replicas start at different times, and must all load the same one."""
-
-    location: str | None
-    fingerprint: str
-
-    def open(self) -> SavedDetector:
-        saved = SavedDetector.open(self.location)
-        if saved.fingerprint != self.fingerprint:
-            raise HidetectError(
-                f"The detector at {saved.location} changed while it was served. "
-                "Save each version in a folder of its own, and deploy that."
-            )
-        return saved
 
 
 def keep_to_loopback() -> None:

@@ -17,7 +17,7 @@ from upath import UPath
 
 from hidetect.cluster.launch import connected, user_errors
 from hidetect.cluster.ledger import claimed
-from hidetect.cluster.runner import CHUNK_CHARACTERS, Process, run_sharded
+from hidetect.cluster.runner import CHUNK_CHARACTERS, ENCODER_CHUNK_CHARACTERS, Process, run_sharded
 from hidetect.cluster.train_encoder import Crew, train_on_cluster
 from hidetect.corpora.survey import LABELS, Survey
 from hidetect.detection.calibration import Calibration
@@ -25,9 +25,10 @@ from hidetect.detection.cascade import Cascade
 from hidetect.detection.detector import Detector
 from hidetect.detection.fusion import Fusion
 from hidetect.detection.reading import FEWEST_WORDS
-from hidetect.detection.saved import MANIFEST, STAGES, SavedDetector
+from hidetect.detection.saved import MANIFEST, STAGES, SavedDetector, names_saved
 from hidetect.errors import HidetectError
 from hidetect.models.hardware import Runtime
+from hidetect.models.stage import NEURAL_KINDS
 from hidetect.progress import progress
 from hidetect.storage.files import remove_tree
 from hidetect.storage.shard import Shard
@@ -36,11 +37,8 @@ from hidetect.training.examples import ExampleIndex
 from hidetect.training.preflight import Plan, plan_run
 from hidetect.training.preparation import Preparer, read_families
 from hidetect.training.routing import Router, TableFile, fit_exits
-from hidetect.training.stages import train_ngram
+from hidetect.training.stages import adopt_patch, record_seen, train_ngram
 from hidetect.training.workspace import Workspace
-
-# An encoder on a CPU takes seconds over this much text.
-_ENCODER_CHUNK_CHARACTERS = 100_000
 
 
 @contextmanager
@@ -85,6 +83,7 @@ class _Run:
         draft = SavedDetector(workspace.out, config.name or workspace.out.name, cascade, stages, made_by, {})
         self._score(draft)
         cascade, held_out = finish(cascade, workspace.tables("scored", "documents"), config)
+        record_seen(workspace, config)
         replace(draft, cascade=cascade, held_out=held_out).write_manifest()
 
     def _prepare(self, shards: Sequence[Shard], survey: Survey, plan: Plan) -> None:
@@ -98,7 +97,7 @@ class _Run:
             {},
             "Humanizing and tokenising",
             gpus_per_worker=int(self._gpu and with_models),
-            chunk_characters=_ENCODER_CHUNK_CHARACTERS if with_models else CHUNK_CHARACTERS,
+            chunk_characters=ENCODER_CHUNK_CHARACTERS if with_models else CHUNK_CHARACTERS,
         )
         needs = {f"{split}/{label}": f"{label} prose in {split}" for split in ("train", "valid") for label in LABELS}
         if config.calibration.fpr is not None:
@@ -112,7 +111,10 @@ class _Run:
         workspace, config = self._workspace, self._config
         if workspace.finished(name):
             return
-        if not config.trains(name):
+        if name == "coarse" and config.patch and not names_saved(config.patch):
+            with progress("Taking on the patched detector", None):
+                _on_a_worker(adopt_patch, workspace, config, Runtime(), gpus=int(self._gpu))
+        elif not config.trains(name):
             self._adopt(name)
         elif config.stage(name).kind == "ngram":
             with progress("Fitting the coarse stage", None):
@@ -121,12 +123,13 @@ class _Run:
             train_on_cluster(workspace, config, name, exits)
 
     def _adopt(self, name: str) -> None:
-        """A stage that this run does not train is init's, or absent."""
-        if self._config.init is None:
+        """A stage that this run does not train is the patched detector's, or init's, or absent."""
+        source = (self._config.patch if name == "coarse" else None) or self._config.init
+        if source is None:
             with tempfile.TemporaryDirectory() as empty:
                 self._workspace.finish(name, "absent", Path(empty))
             return
-        start = SavedDetector.open(self._config.init)
+        start = SavedDetector.open(source)
         stage = start.stages["coarse" if name == "coarse" else "subdivision"]
         self._workspace.finish(name, stage.kind, stage.fetch(start.folder / name))
 
@@ -139,11 +142,12 @@ class _Run:
         kind = workspace.stage("coarse").kind
         if kind == "absent":
             return Fusion(human_exit=None, ai_exit=None)
-        self._pass("examples", "routed", "Routing", kind == "encoder", partial(Router, workspace, config))
+        self._pass("examples", "routed", "Routing", kind in NEURAL_KINDS, partial(Router, workspace, config))
         return _on_a_worker(_fit_exits, workspace, config)
 
     def _score(self, draft: SavedDetector) -> None:
-        self._pass("documents", "scored", "Scoring held-out texts", True, partial(_document_scorer, draft))
+        neural = any(map(draft.is_neural, STAGES))
+        self._pass("documents", "scored", "Scoring held-out texts", neural, partial(_document_scorer, draft))
 
     def _pass(self, table: str, step: str, title: str, encoder: bool, make: Callable[[Runtime], Process]) -> None:
         """Run a stage over one of the prepared tables."""
@@ -157,7 +161,7 @@ class _Run:
             title,
             workers=self._config.workers if encoder else None,
             gpus_per_worker=int(device == "cuda"),
-            chunk_characters=_ENCODER_CHUNK_CHARACTERS if encoder and device == "cpu" else CHUNK_CHARACTERS,
+            chunk_characters=ENCODER_CHUNK_CHARACTERS if encoder and device == "cpu" else CHUNK_CHARACTERS,
         )
 
 
@@ -171,7 +175,7 @@ def _document_scorer(draft: SavedDetector, runtime: Runtime) -> Process:
     return partial(score_documents, Detector(draft, runtime))
 
 
-def _on_a_worker(function: Callable[..., Any], *arguments: Any) -> Any:
+def _on_a_worker(function: Callable[..., Any], *arguments: Any, gpus: int = 0) -> Any:
     """Keep what grows with the corpus off the driver. The worker then exits, which frees its memory."""
     with user_errors():
-        return ray.get(ray.remote(max_calls=1)(function).remote(*arguments))
+        return ray.get(ray.remote(max_calls=1, num_gpus=gpus)(function).remote(*arguments))

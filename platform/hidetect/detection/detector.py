@@ -2,12 +2,11 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
 
 import numpy as np
 
 from hidetect.detection.cascade import Batch
-from hidetect.detection.result import Result
+from hidetect.detection.result import Result, StageName
 from hidetect.detection.saved import SavedDetector
 from hidetect.errors import HidetectError
 from hidetect.models.hardware import Runtime
@@ -23,19 +22,22 @@ class Detector:
     def __init__(self, saved: SavedDetector, runtime: Runtime) -> None:
         self.saved = saved
         self._runtime = runtime
-        self._coarse = saved.load_stage("coarse", runtime)
+        self._stages: dict[StageName, Stage] = {}
 
     @classmethod
     def load(
         cls, model: str | os.PathLike[str] | None = None, *, device: str = "auto", threads: int | None = None
     ) -> "Detector":
         """Open a saved detector, from a folder or a URL. Without `model`, the built-in one."""
-        return cls(SavedDetector.open(model), Runtime(device, threads))
+        detector = cls(SavedDetector.open(model), Runtime(device, threads))
+        detector.stage("coarse")
+        return detector
 
-    @cached_property
-    def _subdivision(self) -> Stage:
-        # Loaded when a text first needs it: most short jobs end at the coarse stage.
-        return self.saved.load_stage("subdivision", self._runtime)
+    def stage(self, name: StageName) -> Stage:
+        """Loaded when a text first needs it: most short jobs end at the coarse stage."""
+        if name not in self._stages:
+            self._stages[name] = self.saved.load_stage(name, self._runtime)
+        return self._stages[name]
 
     def detect(
         self, texts: Iterable[str], ids: Iterable[object] | None = None, fpr: float | None = None
@@ -60,9 +62,12 @@ class Detector:
 
     def score(self, batch: Batch) -> tuple[Scores, Scores]:
         """The coarse logits of all the windows, and the subdivision logits of the routed ones."""
-        coarse = self._coarse.score(batch.windows)
+        coarse = self.stage("coarse").score(batch.windows)
+        return coarse, self.subdivide(batch, coarse)
+
+    def subdivide(self, batch: Batch, coarse: Scores) -> Scores:
         routed = [batch.windows[index] for index in self.saved.cascade.route(batch, coarse)]
-        return coarse, self._subdivision.score(routed) if routed else np.empty(0)
+        return self.stage("subdivision").score(routed) if routed else np.empty(0)
 
 
 def _chunks(texts: Sequence[str]) -> Iterator[slice]:

@@ -15,11 +15,12 @@ from hidetect.detection.cascade import Cascade
 from hidetect.detection.fusion import Fusion
 from hidetect.detection.reading import Reading
 from hidetect.detection.result import StageName
+from hidetect.detection.seen import read_seen, write_seen
 from hidetect.errors import HidetectError
 from hidetect.models.encoder import EncoderSpec
 from hidetect.models.hardware import Runtime
 from hidetect.models.hub import cache_folder, resolve
-from hidetect.models.stage import Stage, load_stage
+from hidetect.models.stage import NEURAL_KINDS, Stage, load_stage
 from hidetect.storage.files import copy_tree, folder_digest, local_copy, locate, read_json, write_json
 from hidetect.storage.listing import first_line
 
@@ -40,7 +41,7 @@ class SavedStage:
 
     @classmethod
     def of(cls, kind: str, folder: Path) -> "SavedStage":
-        if kind != "encoder":
+        if kind not in ("encoder", "classifier"):
             return cls(kind, folder_digest(folder))
         spec = EncoderSpec.read(folder)
         return cls(kind, folder_digest(folder), spec.base, spec.revision)
@@ -51,6 +52,26 @@ class SavedStage:
         if folder_digest(local) != self.digest:
             raise HidetectError(f"The files in {local} are damaged or incomplete. Delete them and copy them again.")
         return local
+
+    def fetch_models(self, local: Path) -> None:
+        """Bring the hub models that it rests on to this machine."""
+        if self.kind == "zero_shot":
+            from hidetect.models.zero_shot import ZeroShotSpec
+
+            ZeroShotSpec.read(local).fetch(local)
+        elif self.base:
+            resolve(self.base, self.revision)
+
+    def made_whole(self, local: Path, scratch: Path) -> Path:
+        """Its files with those models merged in."""
+        if self.kind == "zero_shot":
+            from hidetect.models.zero_shot import save_whole
+        elif self.base:
+            from hidetect.models.network import save_whole
+        else:
+            return local
+        save_whole(local, scratch)
+        return scratch
 
     def load(self, folder: UPath, runtime: Runtime) -> Stage:
         return load_stage(self.kind, self.fetch(folder), runtime)
@@ -120,15 +141,16 @@ class SavedDetector:
     def stage_kind(self, name: StageName) -> str:
         return self.stages[name].kind
 
+    def is_neural(self, name: StageName) -> bool:
+        return self.stages[name].kind in NEURAL_KINDS
+
     def load_stage(self, name: StageName, runtime: Runtime) -> Stage:
         return self.stages[name].load(self.folder / name, runtime)
 
     def fetch(self) -> None:
         """Bring its files, and the hub models that it rests on, to this machine."""
         for name, stage in self.stages.items():
-            stage.fetch(self.folder / name)
-            if stage.base:
-                resolve(stage.base, stage.revision)
+            stage.fetch_models(stage.fetch(self.folder / name))
 
     def copy_to(self, folder: UPath, *, self_contained: bool = False) -> "SavedDetector":
         """Save a copy. A self-contained one has the weights of its base models merged in."""
@@ -136,13 +158,11 @@ class SavedDetector:
         for name, stage in self.stages.items():
             local = stage.fetch(self.folder / name)
             with tempfile.TemporaryDirectory() as scratch:
-                if self_contained and stage.base:
-                    from hidetect.models.network import save_whole
-
-                    save_whole(local, Path(scratch))
-                    local = Path(scratch)
+                if self_contained:
+                    local = stage.made_whole(local, Path(scratch))
                     stages[name] = SavedStage.of(stage.kind, local)
                 copy_tree(UPath(local), folder / name)
+        write_seen(folder, read_seen(self.folder))
         copy = replace(self, folder=folder, stages=stages)
         copy.write_manifest()
         return copy
@@ -168,6 +188,40 @@ class SavedDetector:
             },
             "held_out": self.held_out,
         }
+
+
+@dataclass(frozen=True)
+class PinnedModel:
+    """One version of a detector. Workers start at different times, and must all load the same one."""
+
+    location: str | None
+    fingerprint: str
+
+    @classmethod
+    def of(cls, saved: SavedDetector) -> "PinnedModel":
+        # The built-in detector lies wherever each node installed it.
+        return cls(None if saved.folder == locate(BUILT_IN) else saved.location, saved.fingerprint)
+
+    def open(self) -> SavedDetector:
+        saved = SavedDetector.open(self.location)
+        if saved.fingerprint != self.fingerprint:
+            raise HidetectError(
+                f"The detector at {saved.location} changed while it was in use. "
+                "Save each version in a folder of its own, and give every node the same one."
+            )
+        return saved
+
+
+def names_saved(model: str) -> bool:
+    """Whether a name means a saved detector, rather than one that is borrowed from elsewhere."""
+    if "://" in model:
+        return True
+    if ":" in model and not Path(model).exists():
+        return False
+    folder = locate(model)
+    if folder.exists():
+        return (folder / MANIFEST).exists() or not (folder / "config.json").exists()
+    return model.count("/") != 1 or model.startswith((".", "/", "~"))  # or else it is a name on the hub
 
 
 def require_empty(folder: UPath) -> None:

@@ -5,7 +5,7 @@ The weights are the whole network or, where `base` names a hub model, the head a
 """
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,7 +26,8 @@ _CPU_BATCH_TOKENS = 1024
 _GPU_BATCH_TOKENS = 65_536
 
 Padded = tuple[NDArray[np.int64], NDArray[np.int64]]
-Forward = Callable[[list[Padded]], list[NDArray[np.float32]]]
+Outputs = tuple[NDArray[np.float32], NDArray[np.float32]]  # a batch's embeddings and logits
+Forward = Callable[[list[Padded]], list[Outputs]]
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class EncoderSpec:
     pad_id: int
     base: str | None = None
     revision: str | None = None
+    ai_labels: list[int] | None = None  # of a classifier that was trained elsewhere, and keeps its own head
 
     @classmethod
     def read(cls, folder: Path) -> "EncoderSpec":
@@ -49,13 +51,24 @@ class EncoderStage:
         self._forward = _load_forward(folder, runtime)
 
     def score(self, windows: Sequence[str]) -> Scores:
+        scores = np.empty(len(windows))
+        for batch, (_, logits) in self._run(windows):
+            scores[batch] = logits
+        return scores
+
+    def embed(self, windows: Sequence[str]) -> list[NDArray[np.float32]]:
+        found = {
+            index: vector
+            for batch, outputs in self._run(windows)
+            for index, vector in zip(batch, outputs[0], strict=True)
+        }
+        return [found[index] for index in sorted(found)]
+
+    def _run(self, windows: Sequence[str]) -> Iterator[tuple[NDArray[np.intp], Outputs]]:
         rows = self._tokenize(windows)
         batches = token_batches([len(row) for row in rows], self._budget)
         padded = [pad([rows[index] for index in batch], self._spec.pad_id) for batch in batches]
-        scores = np.empty(len(rows))
-        for batch, logits in zip(batches, self._forward(padded), strict=True):
-            scores[batch] = logits
-        return scores
+        return zip(batches, self._forward(padded), strict=True)
 
 
 def _load_forward(folder: Path, runtime: Runtime) -> Forward:

@@ -24,7 +24,7 @@ def absolute_if_folder(name: str) -> str:
     return str(path.absolute()) if path.is_dir() else name
 
 
-def resolve(name: str, revision: str | None = None) -> HubModel:
+def resolve(name: str, revision: str | None = None, *, weights: bool = True) -> HubModel:
     """A model's files on this machine. The hub is asked only for what the cache lacks."""
     if Path(name).expanduser().is_dir():
         return HubModel(name, None, Path(name).expanduser().absolute())
@@ -32,12 +32,12 @@ def resolve(name: str, revision: str | None = None) -> HubModel:
 
     cause = "it has no weights"
     for offline in (True, False):
-        for weights in _WEIGHTS:
+        for needed in _WEIGHTS if weights else ["config.json"]:
             try:
                 found = snapshot_download(
                     name,
                     revision=revision,
-                    allow_patterns=[*_SMALL_FILES, weights],
+                    allow_patterns=[*_SMALL_FILES, needed],
                     ignore_patterns="*/*",
                     local_files_only=offline,
                 )
@@ -49,7 +49,7 @@ def resolve(name: str, revision: str | None = None) -> HubModel:
             folder = Path(found)
             # Another program may have cached the weights without the tokenizer.
             whole = not offline or any(folder.glob("tokenizer*.json")) or any(folder.glob("vocab.*"))
-            if whole and any(folder.glob(weights)) and (folder / "config.json").exists():
+            if whole and any(folder.glob(needed)) and (folder / "config.json").exists():
                 return HubModel(name, folder.name, folder)
     raise HidetectError(
         f"Cannot get the model '{name}': it is not a folder, not cached, and the hub did not give it ({cause})"

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
-from transformers import AutoConfig, AutoModel, AutoTokenizer
+from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassification, AutoTokenizer
 from transformers.utils import logging
 
 from hidetect.errors import HidetectError
@@ -40,12 +40,43 @@ class Network(nn.Module):
 
     def forward(self, ids: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         """Each row's embedding and its logit for AI, in fp32."""
-        hidden = self.encoder(input_ids=ids, attention_mask=mask).last_hidden_state
-        weights = mask.unsqueeze(-1).float()
-        embedding = (hidden.float() * weights).sum(1) / weights.sum(1)
+        embedding = _mean(self.encoder(input_ids=ids, attention_mask=mask).last_hidden_state, mask)
         # Under ZeRO-3 a weight is empty until it is used, but it always has its dtype.
         logits = self.head(embedding.to(next(self.head.parameters()).dtype)).float()
         return embedding, logits[:, 1] - logits[:, 0]
+
+
+class Classifier(nn.Module):
+    """A sequence classifier that was trained elsewhere, with the outputs of a `Network`."""
+
+    def __init__(self, model: Any, ai_labels: list[int]) -> None:
+        super().__init__()
+        self.model, self._ai = model, ai_labels
+        self._human = [label for label in range(model.config.num_labels) if label not in ai_labels]
+        for part in (part for part in model.children() if part is not self.encoder):
+            # The head stays in fp32 behind an encoder in bf16.
+            part.register_forward_pre_hook(lambda _, inputs: tuple(tensor.float() for tensor in inputs))
+
+    @property
+    def encoder(self) -> Any:
+        return self.model.base_model
+
+    def forward(self, ids: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        output = self.model(input_ids=ids, attention_mask=mask, output_hidden_states=True)
+        logit = output.logits[:, self._ai].logsumexp(1)
+        if self._human:  # or else its one output is a logit already
+            logit = logit - output.logits[:, self._human].logsumexp(1)
+        return _mean(output.hidden_states[-1], mask), logit
+
+
+def _mean(hidden: Tensor, mask: Tensor) -> Tensor:
+    weights = mask.unsqueeze(-1).float()
+    return (hidden.float() * weights).sum(1) / weights.sum(1)
+
+
+def quiet_transformers() -> None:
+    logging.disable_progress_bar()
+    logging.set_verbosity_error()
 
 
 @dataclass(frozen=True)
@@ -57,13 +88,15 @@ class Blueprint:
     tokenizer: str
 
     @classmethod
-    def of_pretrained(cls, name: str, max_tokens: int, layers: int | None = None) -> "Blueprint":
-        model = resolve(name)
+    def of_pretrained(
+        cls, name: str, max_tokens: int, layers: int | None = None, *, weights: bool = True
+    ) -> "Blueprint":
+        model = resolve(name, weights=weights)
         try:
             config = AutoConfig.from_pretrained(model.folder, trust_remote_code=False)
             tokenizer = AutoTokenizer.from_pretrained(model.folder, trust_remote_code=False)
         except (OSError, ValueError) as error:
-            raise HidetectError(f"'{name}' is no usable encoder: {str(error).splitlines()[0]}") from None
+            raise HidetectError(f"'{name}' is no usable model: {str(error).splitlines()[0]}") from None
         if len(tokenizer) <= len(tokenizer.all_special_ids):  # what transformers makes up where it finds none
             raise HidetectError(f"'{name}' has no tokenizer. Save the model's tokenizer into the same folder.")
         if config.is_encoder_decoder:
@@ -85,15 +118,17 @@ class Blueprint:
         config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
         return cls(EncoderSpec.read(folder), config, (folder / TOKENIZER_FILE).read_text("utf-8"))
 
-    def build(self) -> Network:
+    def build(self) -> Network | Classifier:
         """The base's weights, or random ones where there is no base, under a new head."""
-        logging.disable_progress_bar()
-        logging.set_verbosity_error()
-        options = {"dtype": torch.float32, "trust_remote_code": False}
+        quiet_transformers()
+        options, ai_labels = {"dtype": torch.float32, "trust_remote_code": False}, self.spec.ai_labels
+        loader = AutoModelForSequenceClassification if ai_labels else AutoModel
         if self.spec.base is None:
-            return Network(AutoModel.from_config(self.config, **options))
-        folder = resolve(self.spec.base, self.spec.revision).folder
-        return Network(AutoModel.from_pretrained(folder, config=self.config, **options))
+            model = loader.from_config(self.config, **options)
+        else:
+            folder = resolve(self.spec.base, self.spec.revision).folder
+            model = loader.from_pretrained(folder, config=self.config, **options)
+        return Classifier(model, ai_labels) if ai_labels else Network(model)
 
     def save(self, folder: Path, weights: dict[str, Tensor], *, whole: bool) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -104,7 +139,7 @@ class Blueprint:
         save_file({name: weight.contiguous() for name, weight in weights.items()}, folder / WEIGHTS_FILE)
 
 
-def apply_weights(network: Network, weights: dict[str, Tensor]) -> None:
+def apply_weights(network: nn.Module, weights: dict[str, Tensor]) -> None:
     """Overwrite the named parameters, and add in any low-rank updates."""
     state = network.state_dict()
     for name, weight in weights.items():
@@ -115,7 +150,7 @@ def apply_weights(network: Network, weights: dict[str, Tensor]) -> None:
             state[name].copy_(weight)
 
 
-def load_network(folder: Path) -> Network:
+def load_network(folder: Path) -> Network | Classifier:
     network = Blueprint.of_stage(folder).build()
     apply_weights(network, load_file(folder / WEIGHTS_FILE))
     return network.eval()

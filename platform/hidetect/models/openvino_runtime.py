@@ -8,9 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hidetect.models.encoder import Forward, Padded
+from hidetect.models.encoder import Forward, Outputs, Padded
 from hidetect.models.hardware import Runtime
 from hidetect.models.hub import cache_folder
 from hidetect.storage.files import folder_digest
@@ -41,9 +40,9 @@ def load_openvino(folder: Path, runtime: Runtime) -> Forward | None:
     request = core.compile_model(graph, "CPU", settings).create_infer_request()
     in_use = threading.Lock()
 
-    def forward(batches: list[Padded]) -> list[NDArray[np.float32]]:
+    def forward(batches: list[Padded]) -> list[Outputs]:
         with in_use:
-            return [request.infer(list(batch))[0] for batch in batches]
+            return [request.infer(list(batch)).to_tuple() for batch in batches]
 
     return forward
 
@@ -53,29 +52,21 @@ def _convert(folder: Path, core: openvino.Core, cached: Path) -> openvino.Model 
 
     from hidetect.models.network import load_network
 
-    class LogitsOnly(torch.nn.Module):
-        def __init__(self) -> None:
-            super().__init__()
-            self.network = load_network(folder)
-
-        def forward(self, ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
-            return self.network(ids, mask)[1]
-
     def probe(lengths: list[int]) -> tuple[torch.Tensor, torch.Tensor]:
         mask = (torch.arange(max(lengths)) < torch.tensor(lengths)[:, None]).long()
         return (5 + torch.arange(mask.numel()).reshape(mask.shape) % 50) * mask, mask
 
-    module = LogitsOnly().eval()
+    module = load_network(folder)
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         try:
             graph = openvino.convert_model(module, example_input=probe([9, 6]), input=[[-1, -1], [-1, -1]])
             # A trace can freeze a shape or a branch, so the graph must prove itself on another batch.
             other = probe([40, 23, 3])
             checked = core.compile_model(graph, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
-            logits = checked([part.numpy() for part in other])[0]
+            logits = checked([part.numpy() for part in other])[1]
         except Exception:  # each architecture fails in a way of its own, and torch can run them all
             return None
-        if not np.allclose(logits, module(*other).numpy(), atol=_TOLERANCE):
+        if not np.allclose(logits, module(*other)[1].numpy(), atol=_TOLERANCE):
             return None
     # A read-only cache, or another process that finished first, is no reason to fail.
     with suppress(OSError):

@@ -17,8 +17,13 @@ Scores = NDArray[np.float64]
 KINDS = {
     "ngram": ("hidetect.models.ngram", "NgramStage"),
     "encoder": ("hidetect.models.encoder", "EncoderStage"),
+    "classifier": ("hidetect.models.encoder", "EncoderStage"),
+    "zero_shot": ("hidetect.models.zero_shot", "ZeroShotStage"),
+    "watermark": ("hidetect.models.watermark", "WatermarkStage"),
     "absent": ("hidetect.models.stage", "AbsentStage"),
 }
+# These are slow on a CPU, and gain from a GPU.
+NEURAL_KINDS = ("encoder", "classifier", "zero_shot", "watermark")
 
 
 class Stage(Protocol):

@@ -2,11 +2,9 @@
 
 from pathlib import Path
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 
-from hidetect.models.encoder import Forward, Padded
+from hidetect.models.encoder import Forward, Outputs, Padded
 from hidetect.models.hardware import Runtime, torch_device, torch_dtype
 from hidetect.models.network import load_network
 
@@ -19,9 +17,9 @@ def load_torch(folder: Path, runtime: Runtime) -> Forward:
         weight.data = weight.data.to(torch_dtype(device))
 
     @torch.inference_mode()
-    def forward(batches: list[Padded]) -> list[NDArray[np.float32]]:
+    def forward(batches: list[Padded]) -> list[Outputs]:
         # Every batch is queued before any result is read, so that a GPU does not wait for Python.
-        queued = [network(*(torch.from_numpy(part).to(device) for part in batch))[1] for batch in batches]
-        return [logits.cpu().numpy() for logits in queued]
+        queued = [network(*(torch.from_numpy(part).to(device) for part in batch)) for batch in batches]
+        return [(embeddings.cpu().numpy(), logits.cpu().numpy()) for embeddings, logits in queued]
 
     return forward

@@ -110,8 +110,8 @@ def local_copy(folder: UPath, copy: Path) -> Path:
 def folder_digest(folder: Path) -> str:
     """A hash of the names and contents of a folder's files, hidden ones aside."""
     digest = xxhash.xxh3_128()
-    for path in sorted(folder.glob("[!.]*")):
-        digest.update(f"{path.name}\0".encode())
+    for path in sorted(filter(Path.is_file, folder.rglob("[!.]*"))):
+        digest.update(f"{path.relative_to(folder).as_posix()}\0".encode())
         with path.open("rb") as file:
             while block := file.read(_BLOCK_BYTES):
                 digest.update(block)

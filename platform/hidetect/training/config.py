@@ -7,8 +7,10 @@ from hidetect.corpora.config import CorpusConfig
 from hidetect.corpora.splits import SplitConfig
 from hidetect.detection.calibration import DEFAULT_BUDGET, LOOSEST_BUDGET
 from hidetect.detection.reading import Reading
+from hidetect.detection.saved import names_saved
 from hidetect.errors import HidetectError
 from hidetect.humanize.humanizer import HumanizeConfig
+from hidetect.models.borrowed import Borrowed
 from hidetect.models.hub import absolute_if_folder
 from hidetect.storage.files import locate
 
@@ -132,7 +134,8 @@ class TrainConfig:
     dropout: bool = True
     seed: int = 0
     init: str | None = None  # a saved detector to start from
-    only: str | None = None  # train this stage alone; the other is init's, or absent
+    patch: str | None = None  # another detector, or a saved one's coarse stage, kept as the coarse stage
+    only: str | None = None  # train this stage alone, or with `calibration` none; any other is init's, or absent
     coarse: StageConfig = field(default_factory=StageConfig)
     subdivision: StageConfig = field(default_factory=StageConfig)
     ngram: NgramConfig = field(default_factory=NgramConfig)
@@ -162,16 +165,21 @@ class TrainConfig:
             _check(value is None or value > 0, setting, "above 0")
         _check(self.max_tokens >= 16, "max_tokens", "16 or more")
         _check(min(self.seed, self.max_failures) >= 0, "seed and max_failures", "0 or more")
-        _check(self.only in (None, "coarse", "subdivision"), "only", "coarse, subdivision or null")
+        _check(
+            self.only in (None, "coarse", "subdivision", "calibration"), "only", "coarse, subdivision or calibration"
+        )
+        _check(self.only != "calibration" or self.init or self.patch, "With only=calibration, init or patch", "set")
         _check(self.device in ("auto", "cpu", "cuda"), "device", "auto, cpu or cuda")
         self.encoder = absolute_if_folder(self.encoder)
         self.init = None if self.init is None else str(locate(self.init))
+        if self.patch is not None:
+            self.patch = str(locate(self.patch) if names_saved(self.patch) else Borrowed.parse(self.patch))
 
     def stage(self, name: str) -> StageConfig:
         return self.coarse if name == "coarse" else self.subdivision
 
     def trains(self, name: str) -> bool:
-        return self.only in (None, name)
+        return self.only in (None, name) and not (name == "coarse" and self.patch)
 
     def encoder_stages(self) -> list[str]:
         return [name for name in ("coarse", "subdivision") if self.trains(name) and self.stage(name).kind == "encoder"]

@@ -7,21 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 from numpy.typing import NDArray
 from upath import UPath
 
+from hidetect.storage.tables import read_table
 from hidetect.training.preparation import VALID_FOLD
 
 Mask = NDArray[np.bool_]
 
 HUMAN = -1  # a human row's label at the grains of method, level and humanized
-
-
-def read_table(file: UPath, columns: list[str] | None = None) -> pa.Table:
-    """Those of the columns that the file has."""
-    with file.open("rb") as stream:
-        return pq.ParquetFile(stream).read(columns, use_threads=False)
 
 
 @dataclass(frozen=True)

@@ -17,13 +17,14 @@ from hidetect.detection.fusion import Fusion
 from hidetect.detection.reading import Document
 from hidetect.evaluation.metrics import metrics
 from hidetect.models.stage import Scores
+from hidetect.storage.tables import read_table
 from hidetect.training.config import TrainConfig
-from hidetect.training.examples import read_table
 from hidetect.training.logistic import class_weights, fit_logit
 from hidetect.training.routing import Slice
 
 _REPORTED_BUDGETS = (0.001, 0.005, 0.01, 0.02, 0.05, 0.1)
-_TAIL_QUANTILE = 0.9
+_SPAN_QUANTILE = 0.9
+_TAIL_WINDOWS = 50
 _LEAST_TAIL_SCALE = 0.25
 
 
@@ -101,10 +102,11 @@ def _fit_fusion(cascade: Cascade, valid: ScoredSplit) -> Fusion:
         exit_slope=exit_slope,
     )
     human = fusion.window_scores(valid.coarse, routed, valid.subdivision)[~is_ai]
-    floor = float(np.quantile(human, _TAIL_QUANTILE))
-    # An exponential tail's scale is its mean excess over any floor.
+    # An exponential tail's scale is its mean excess over a floor: here as near the thresholds as the rows allow.
+    floor = np.quantile(human, np.clip(1 - _TAIL_WINDOWS / len(human), _SPAN_QUANTILE, 0.99))
     excess = float(np.mean(human[human >= floor] - floor))
-    return replace(fusion, tail_scale=max(excess, _LEAST_TAIL_SCALE), span_floor=max(floor, 0.0))
+    span_floor = max(float(np.quantile(human, _SPAN_QUANTILE)), 0.0)
+    return replace(fusion, tail_scale=max(excess, _LEAST_TAIL_SCALE), span_floor=span_floor)
 
 
 def _calibrate(cascade: Cascade, people: ScoredSplit, config: TrainConfig) -> Calibration:

@@ -31,3 +31,10 @@ def fit_logit(
     # A slope stays positive: more evidence of AI from any stage never lowers the score.
     bounds = [(None, None), *[(_LEAST_SLOPE, None)] * len(columns)]
     return minimize(cost, np.array(prior, dtype=float), jac=True, method="L-BFGS-B", bounds=bounds).x.tolist()
+
+
+def fit_scale(statistics: Scores, is_ai: NDArray[np.bool_]) -> tuple[float, float]:
+    """The offset and slope that make a logit of a statistic in any unit."""
+    mean, spread = float(statistics.mean()), float(statistics.std()) or 1.0
+    bias, slope = fit_logit([(statistics - mean) / spread], is_ai, class_weights(is_ai), [0.0, 1.0])
+    return bias - slope * mean / spread, slope / spread

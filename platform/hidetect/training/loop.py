@@ -4,6 +4,7 @@ import math
 import time
 from dataclasses import dataclass
 
+import psutil
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -81,7 +82,7 @@ class Loop:
         lr = learning_rate(self.stage, step, steps)
         self.engine.step(lr)
         rate = sum(map(len, rows)) / (time.perf_counter() - started)
-        return figures | {"lr": lr, "tokens_per_second": rate}, bool(any_due)
+        return figures | {"lr": lr, "tokens_per_second": rate, "megabytes": _memory(device) / 1e6}, bool(any_due)
 
     @torch.no_grad()
     def _validate(self, valid: Examples) -> float:
@@ -110,6 +111,10 @@ def learning_rate(stage: StageConfig, step: int, steps: int) -> float:
     if step < warmup:
         return stage.lr * (step + 1) / warmup
     return stage.lr * (1 + math.cos(math.pi * (step - warmup) / (steps - warmup))) / 2
+
+
+def _memory(device: torch.device) -> int:
+    return torch.cuda.max_memory_allocated(device) if device.type == "cuda" else psutil.Process().memory_info().rss
 
 
 def _check_finite(loss: float, step: int) -> None:

@@ -1,12 +1,15 @@
 """Everything that can be checked or settled before the long work starts."""
 
+import tempfile
 from dataclasses import dataclass
 from itertools import product
+from pathlib import Path
 
 from hidetect.corpora.survey import LABELS, Survey
-from hidetect.detection.saved import STAGES
+from hidetect.detection.saved import STAGES, SavedDetector, names_saved
 from hidetect.errors import HidetectError
 from hidetect.humanize.humanizer import check_models
+from hidetect.models.borrowed import Borrowed
 from hidetect.training.config import TrainConfig
 from hidetect.training.stages import blueprint_of
 from hidetect.training.thinning import Cell, keep_rates
@@ -32,6 +35,11 @@ def plan_run(survey: Survey, config: TrainConfig) -> Plan:
     rates, humanize = keep_rates(survey.sources, config.data), _labels_to_humanize(survey, config)
     if humanize:
         check_models(config.humanize)
+    if config.patch and names_saved(config.patch):
+        SavedDetector.open(config.patch)
+    elif config.patch:
+        with tempfile.TemporaryDirectory() as scratch:
+            Borrowed.parse(config.patch).save(Path(scratch))
     blueprints = [blueprint_of(config, name) for name in config.encoder_stages()]
     if len({blueprint.tokenizer for blueprint in blueprints}) > 1:
         raise HidetectError(

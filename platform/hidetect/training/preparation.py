@@ -14,6 +14,7 @@ from hidetect.corpora.read import read_rows
 from hidetect.corpora.row import Row
 from hidetect.corpora.splits import Splitter, hash_of
 from hidetect.detection.calibrating import excerpts
+from hidetect.detection.seen import text_hash
 from hidetect.humanize.humanizer import Humanizer
 from hidetect.models.hardware import Runtime
 from hidetect.models.tokens import WindowTokenizer
@@ -83,6 +84,7 @@ class Preparer:
     def __call__(self, families: list[Family]) -> tuple[dict[str, pa.Table], Counter[str]]:
         given = [row for family in families for row in family.rows]
         rows = [row for row in given if self._keeps(row)]
+        seen = [text_hash(row.text) for row in rows if self._splitter.split_of(row) != "test"]
         if self._humanizer:
             rows += self._humanizer.variants([row for row in rows if self._gets_variants(row)])[0]
         attacked = {row.group for row in rows if row.method}
@@ -109,6 +111,7 @@ class Preparer:
         tables = {
             "examples": pa.Table.from_pylist(examples, EXAMPLES),
             "documents": pa.Table.from_pylist(documents, DOCUMENTS),
+            "seen": pa.table({"hash": pa.array(seen, pa.uint64())}),
         }
         return tables, counts
 

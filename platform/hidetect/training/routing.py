@@ -10,8 +10,9 @@ from upath import UPath
 
 from hidetect.detection.fusion import Fusion
 from hidetect.models.hardware import Runtime
+from hidetect.storage.tables import read_table
 from hidetect.training.config import RoutingConfig, TrainConfig
-from hidetect.training.examples import HUMAN, ExampleIndex, Mask, read_table
+from hidetect.training.examples import HUMAN, ExampleIndex, Mask
 from hidetect.training.preparation import VALID_FOLD
 from hidetect.training.workspace import FOLDS, Workspace, without_fold
 

@@ -6,17 +6,29 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from hidetect.detection.fusion import Fusion
-from hidetect.detection.saved import SavedDetector
+from hidetect.detection.saved import SavedDetector, names_saved
+from hidetect.detection.seen import read_seen, write_seen
+from hidetect.models.borrowed import Borrowed
+from hidetect.models.hardware import Runtime
 from hidetect.models.ngram import NgramStage
+from hidetect.models.stage import load_stage
+from hidetect.storage.tables import read_table
 from hidetect.training.config import TrainConfig
 from hidetect.training.examples import ExampleIndex, Examples
+from hidetect.training.logistic import fit_scale
 from hidetect.training.routing import coarse_rows, subdivision_rows
 from hidetect.training.workspace import FOLDS, Workspace, without_fold
 
 if TYPE_CHECKING:
-    from hidetect.models.network import Blueprint, Network
+    from torch import nn
+
+    from hidetect.models.network import Blueprint, Classifier, Network
     from hidetect.training.step import Engine
+
+_SCALING_ROWS = 256
 
 
 def starting_point(config: TrainConfig, name: str) -> Path | None:
@@ -59,12 +71,38 @@ def train_ngram(workspace: Workspace, config: TrainConfig) -> None:
             workspace.finish(name, "ngram", Path(scratch, name))
 
 
+def adopt_patch(workspace: Workspace, config: TrainConfig, runtime: Runtime) -> None:
+    """Make someone else's detector the coarse stage. A zero-shot statistic is first scaled to a logit."""
+    assert config.patch is not None
+    borrowed = Borrowed.parse(config.patch)
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        borrowed.save(folder)
+        if not borrowed.has_threshold:
+            from hidetect.models.zero_shot import ZeroShotSpec
+
+            index = ExampleIndex.read(workspace.tables("prepared", "examples"))
+            chosen = index.sample(~index.is_valid & ~index.humanized, _SCALING_ROWS)
+            chosen |= index.sample(~index.is_valid, 2)  # both classes, should one have no untouched text
+            texts = [text for column in index.column("text", chosen) for text in column.to_pylist()]
+            offset, slope = fit_scale(load_stage(borrowed.kind, folder, runtime).score(texts), index.is_ai[chosen])
+            replace(ZeroShotSpec.read(folder), offset=offset, slope=slope).write(folder)
+        workspace.finish("coarse", borrowed.kind, folder)
+
+
+def record_seen(workspace: Workspace, config: TrainConfig) -> None:
+    hashes = [read_table(file)["hash"].to_numpy() for file in workspace.tables("prepared", "seen")]
+    earlier = filter(names_saved, filter(None, (config.init, config.patch)))
+    hashes += (read_seen(SavedDetector.open(model).folder) for model in earlier)
+    write_seen(workspace.out, np.concatenate(hashes))
+
+
 def train_encoder(
     workspace: Workspace,
     config: TrainConfig,
     name: str,
     exits: Fusion,
-    make_engine: Callable[["Network"], "Engine"],
+    make_engine: Callable[["nn.Module"], "Engine"],
 ) -> None:
     """What each worker of the process group runs."""
     import torch
@@ -80,7 +118,7 @@ def train_encoder(
     train = Examples.select(index, chosen & ~index.is_valid)
     valid = Examples.select(index, index.sample(chosen & index.is_valid, config.data.validation_rows))
 
-    def untrained() -> "Network":
+    def untrained() -> "Network | Classifier":
         torch.manual_seed(config.seed)
         return load_network(start) if start else blueprint.build()
 

@@ -5,12 +5,12 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from hidetect.models.network import DOWN, UP, Blueprint, Network, apply_weights
+from hidetect.models.network import DOWN, UP, Blueprint, Classifier, Network, apply_weights
 
 _LORA_SCALE = 2
 
 
-def make_trainable(network: Network, lora: int | None, dropout: bool) -> None:
+def make_trainable(network: Network | Classifier, lora: int | None, dropout: bool) -> None:
     """Freeze the embeddings or, with LoRA, all of the encoder but new adapters. The head always trains."""
     if lora:
         from peft import LoraConfig, inject_adapter_in_model
@@ -28,7 +28,7 @@ def make_trainable(network: Network, lora: int | None, dropout: bool) -> None:
                 module.attention_dropout = 0.0  # type: ignore[assignment]
 
 
-def save_trained(blueprint: Blueprint, start: Network | None, trained: dict[str, Tensor], folder: Path) -> None:
+def save_trained(blueprint: Blueprint, start: nn.Module | None, trained: dict[str, Tensor], folder: Path) -> None:
     """With `start`, the network before training, save all of it. Otherwise only what differs from the base."""
     weights = {}
     for name, weight in trained.items():

@@ -1,0 +1,2 @@
+# The settings and their defaults are EvaluateSettings in hidetect/cluster/evaluate.py.
+{}
