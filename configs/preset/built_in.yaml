@@ -2,21 +2,20 @@
 # The detector that ships with hidetect. docs/model-card.md gives its corpus and the reasons.
 name: built-in
 encoder: distilbert/distilroberta-base
-layers: 3
 lora: 32
 dropout: false
 coarse:
   kind: ngram
 subdivision:
-  lr: 6e-4
-  max_steps: 480
-  validations: 2
+  lr: 5e-4
+  max_steps: 2600
+  validations: 1
 loss:
   contrastive: 0.25
 routing:
-  human_share: 0.8
+  human_share: 0.85
   recall_cost: 0.1
-  least_share: 0.6
+  least_share: 0.5
 calibration:
   margin: 0.5
 corpus:
@@ -27,10 +26,10 @@ splits:
 data:
   humanize: always
   train: 28000
-  valid: 700
-  calibration: 4000
-  test: 400
-  validation_rows: 256
+  valid: 1500
+  calibration: 6000
+  test: 1000
+  validation_rows: 512
   # To these stages, base models of 2019 to 2022 read like people: learning them would flag people too.
   skip_generators: [gpt2, gpt2-xl, gptj, gpt-j-6B, gptneo, gpt-neo-2.7B, gpt-neox-20b, opt-2.7b, llama]
   mix:
