@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from hidetect.training.config import TrainConfig
 from samples import labelled_rows
 
 ROWS = labelled_rows(80)
@@ -33,3 +34,9 @@ def test_a_bad_start_is_one_line_and_leaves_nothing(run_cli, tmp_path, monkeypat
     done = run_cli("train", tmp_path / "corpus.jsonl", tmp_path / "out", *overrides)
     [line] = done.err.splitlines()
     assert (done.code, message in line, (tmp_path / "out").exists()) == (1, True, False)
+
+
+def test_a_watermarks_key_stays_out_of_the_settings_that_are_shown():
+    first, second = (TrainConfig(patch=f"watermark:gpt2:hashing_key={key}").recipe() for key in (90210555, 90210556))
+    assert first != second
+    assert "90210555" not in str(first)

@@ -87,7 +87,7 @@ def test_a_zero_shot_statistic_matches_a_loop(causal, tmp_path, method, models):
     rows = AutoTokenizer.from_pretrained(causal[0])(TEXTS).input_ids
     scorer = stage(f"{method}:{'+'.join(map(str, causal[:models]))}", tmp_path)
     expected = [by_the_papers(method, loaded[0], loaded[-1], ids) for ids in rows]
-    assert scorer.score(TEXTS) == pytest.approx(expected, rel=0.02, abs=0.02)
+    assert scorer.score(TEXTS) == pytest.approx(expected, abs=1e-3)
     assert np.isfinite(scorer.score(["", "a"])).all()
 
 

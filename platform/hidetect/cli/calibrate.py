@@ -27,7 +27,8 @@ def calibrate(
 
     saved, folder = SavedDetector.open(model), locate(out)
     require_empty(folder)
-    copy = recalibrate(saved, read_people(human_text, text_field), fpr).copy_to(folder)
+    people = read_people(human_text, text_field)
+    copy = recalibrate(saved, people, fpr).copy_to(folder, also_seen=people)
     print(describe_budget(copy.cascade.calibration))
     print(f"Saved. Try: hidetect detect FILE --model {out}")
 

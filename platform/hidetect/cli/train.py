@@ -1,5 +1,6 @@
 """`hidetect train`."""
 
+import json
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -35,12 +36,18 @@ def train(
     from hidetect.cli.overrides import load_settings
     from hidetect.corpora.read import plan_corpus
     from hidetect.corpora.survey import survey
+    from hidetect.detection.saved import SavedDetector
     from hidetect.storage.files import locate
     from hidetect.training.config import TrainConfig
     from hidetect.training.thinning import check_classes
 
     overrides = overrides or []
     config, folder = load_settings("train", TrainConfig, overrides), locate(out)
+    if config.init and "preset=paper" not in overrides:
+        # Its stages go on reading text as they learned to, unless the user says otherwise.
+        reading = vars(SavedDetector.open(config.init).cascade.reading)
+        overrides = [*(f"reading.{name}={json.dumps(value)}" for name, value in reading.items()), *overrides]
+        config = load_settings("train", TrainConfig, overrides)
     shards = plan_corpus(corpus, config.corpus, exclude=folder)
     surveyed = survey(shards, config.corpus, config.splits)
     check_classes(surveyed)

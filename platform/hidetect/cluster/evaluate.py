@@ -13,11 +13,11 @@ from upath import UPath
 
 from hidetect.cluster.launch import connected
 from hidetect.cluster.ledger import claimed
-from hidetect.cluster.pool import wants_gpu
+from hidetect.cluster.pool import wants_gpu, workers_that_fit
 from hidetect.cluster.runner import CHUNK_CHARACTERS, ENCODER_CHUNK_CHARACTERS, Process, run_sharded
 from hidetect.corpora.read import CorpusConfig, plan_corpus, read_rows
 from hidetect.corpora.row import Row
-from hidetect.corpora.splits import SPLITS
+from hidetect.corpora.splits import SPLITS, hash_of
 from hidetect.corpora.survey import all_rows
 from hidetect.detection.detector import Detector
 from hidetect.detection.saved import PinnedModel
@@ -115,7 +115,7 @@ def _examine_one(
 ) -> Findings:
     saved, gpu = candidate.saved, wants_gpu(candidate.saved, settings.device)
     label = re.sub(r"[^\w.]+", "-", saved.name)[:60]
-    folder = out / "models" / f"{label}-{saved.fingerprint}{f'-{budget:g}' if budget else ''}"
+    folder = out / "models" / f"{label}-{hash_of(f'{saved.fingerprint} {budget} {settings.probes}'):016x}"
     # Few enough windows pass an n-gram stage that it can take the large chunks.
     slow = saved.is_neural("coarse") and not gpu
     counts = run_sharded(
@@ -125,7 +125,7 @@ def _examine_one(
         folder,
         {},
         f"Scoring with {name}",
-        settings.workers,
+        settings.workers or (None if gpu else workers_that_fit(saved.fetch())),
         int(gpu),
         ENCODER_CHUNK_CHARACTERS if slow else CHUNK_CHARACTERS,
     )

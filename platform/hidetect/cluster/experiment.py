@@ -16,6 +16,7 @@ from hidetect.corpora.read import plan_corpus
 from hidetect.corpora.splits import SplitConfig
 from hidetect.corpora.survey import all_rows, survey
 from hidetect.corpora.table import rows_to_table
+from hidetect.errors import HidetectError
 from hidetect.evaluation.experiments import ExperimentConfig, draw_test_rows
 from hidetect.evaluation.results import as_markdown, study_rows
 from hidetect.progress import console
@@ -30,6 +31,8 @@ def experiment(corpus: str, out: UPath, config: ExperimentConfig, compose: Calla
     shards = plan_corpus(corpus, config.corpus, out)
     surveyed = survey(shards, config.corpus, SplitConfig())
     check_classes(surveyed)
+    if surveyed.humanized.total():
+        raise HidetectError("The corpus has humanized texts, which the studies must add themselves. Leave them out.")
     identity = {"command": "experiment", "corpus": asdict(config.corpus), "fingerprint": surveyed.fingerprint}
 
     @cache
@@ -51,7 +54,9 @@ def experiment(corpus: str, out: UPath, config: ExperimentConfig, compose: Calla
             rows = (row for row in all_rows(shards, config.corpus) if surveyed.splitter.split_of(row) == "test")
             with atomic_writer(originals) as file:
                 pq.write_table(rows_to_table(draw_test_rows(rows, config.test_texts)), file)
-        humanize_corpus(str(originals), str(tests), HumanizeSettings(config.test_methods(), human_text=False))
+        attacks = asdict(compose([*config.train, *config.extra]).humanize)
+        attacks |= {"methods": config.test_methods(), "per_text": None, "human_text": False}
+        humanize_corpus(str(originals), str(tests), HumanizeSettings(**attacks))
         names = list(dict.fromkeys(name for study in config.studies.values() for name in study.runs))
         scored = examine(str(tests), out / "scores", list(map(model, names)), None, EvaluateSettings(probes=0))[2]
         pages = []

@@ -10,8 +10,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from hidetect.cluster.launch import capacity, ceiling, connected
+from hidetect.cluster.launch import ceiling, connected
 from hidetect.cluster.ledger import claimed
+from hidetect.cluster.pool import workers_that_fit
 from hidetect.cluster.runner import CHUNK_CHARACTERS, Process, run_sharded
 from hidetect.corpora.read import CorpusConfig, plan_corpus, read_rows
 from hidetect.corpora.row import Row
@@ -26,9 +27,6 @@ from hidetect.storage.plan import Shard
 _ROWS_CHECKED_FIRST = 1000
 # A model is thousands of times slower than a rule, and a chunk is what an interruption loses.
 _MODEL_CHUNK_CHARACTERS = 50_000
-# Weights saved in 16 bits double as they load, and a worker needs room besides.
-_MEMORY_PER_WEIGHT_BYTE = 2
-_WORKER_MEMORY = 2**30
 
 
 @dataclass
@@ -82,10 +80,7 @@ def _placement(settings: HumanizeSettings, weight_bytes: int) -> tuple[int | Non
     gpus = min(ceiling("GPU"), 1) if settings.gpus_per_worker is None else settings.gpus_per_worker
     if gpus or settings.workers:
         return settings.workers, gpus
-    # Every worker holds every model. Where memory allows few workers, each gets more threads.
-    cluster = capacity()
-    fitting = cluster.memory // (_MEMORY_PER_WEIGHT_BYTE * weight_bytes + _WORKER_MEMORY)
-    return (max(fitting, 1) if fitting < cluster.cpus else None), 0
+    return workers_that_fit(weight_bytes), 0
 
 
 def _read(settings: HumanizeSettings, shard: Shard) -> Iterator[Row]:

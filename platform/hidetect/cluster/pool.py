@@ -13,6 +13,8 @@ from hidetect.errors import HidetectError
 READER_CPUS = 0.05
 _WORKER_MEMORY = 2**30
 _GPU_WORKER_THREADS = 4
+# Weights saved in 16 bits double as they load.
+_MEMORY_PER_WEIGHT_BYTE = 2
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,13 @@ class Pool:
 
 def wants_gpu(saved: SavedDetector, device: str) -> bool:
     return device != "cpu" and any(map(saved.is_neural, STAGES)) and (device == "cuda" or ceiling("GPU") > 0)
+
+
+def workers_that_fit(weight_bytes: int) -> int | None:
+    """On CPUs every worker holds every model. None where memory allows one for each core."""
+    cluster = capacity()
+    fitting = cluster.memory // (_MEMORY_PER_WEIGHT_BYTE * weight_bytes + _WORKER_MEMORY)
+    return max(fitting, 1) if weight_bytes and fitting < cluster.cpus else None
 
 
 def size_pool(workers: int | None, gpus_per_worker: float, most_useful: int, title: str) -> Pool:
@@ -73,7 +82,8 @@ def size_two_pools(
     if count < 1:
         return None, back
     most = screeners or count * back.max_workers // back.workers
-    return Pool(count, most, threads=1, cpus=1 - READER_CPUS), back
+    # The front pool starts first, on any node. A GPU worker that then asked for cores might never find them.
+    return Pool(count, most, threads=1, cpus=1 - READER_CPUS), replace(back, cpus=0)
 
 
 def cores_for_each(workers: int, gpus_per_worker: float, nodes: list[dict[str, float]]) -> float:

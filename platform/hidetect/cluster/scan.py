@@ -11,7 +11,7 @@ from upath import UPath
 
 from hidetect.cluster.launch import connected
 from hidetect.cluster.ledger import PROGRESS, claimed, planned_keys, store_errors
-from hidetect.cluster.pool import size_pool, wants_gpu
+from hidetect.cluster.pool import size_pool, wants_gpu, workers_that_fit
 from hidetect.cluster.runner import Screening, run_sharded
 from hidetect.cluster.scan_options import ScanOptions
 from hidetect.cluster.scan_sample import SAMPLE_PREFIX, Sample, estimate_records
@@ -57,11 +57,12 @@ def scan(source: str, out: UPath, options: ScanOptions) -> dict[str, Any]:
         "hard_negatives": options.hard_negatives,
     }
     with claimed(out, settings):
-        saved.fetch()
+        weight_bytes = saved.fetch()
         write_json(out / _GROUPS, [[part.key for part in shard.files] for shard in shards])
         with connected():
             gpus = int(wants_gpu(saved, options.device))
-            pool = size_pool(options.workers, gpus, most_useful=2**20, title=_TITLE)
+            workers = options.workers or (None if gpus else workers_that_fit(weight_bytes))
+            pool = size_pool(workers, gpus, most_useful=2**20, title=_TITLE)
             # These two describe a finished scan, so they must not outlive a change to its results.
             for name in (SUMMARY, REPORT):
                 (out / name).unlink(missing_ok=True)
@@ -76,7 +77,7 @@ def scan(source: str, out: UPath, options: ScanOptions) -> dict[str, Any]:
                 out,
                 settings,
                 _TITLE,
-                workers=options.workers,
+                workers=workers,
                 gpus_per_worker=gpus,
                 screening=Screening(screen, 0 if on_gpu else options.coarse_workers),
             )

@@ -53,8 +53,9 @@ def gpu_in_reach(config: TrainConfig) -> Iterator[bool]:
 
 def train(shards: Sequence[Shard], survey: Survey, out: UPath, config: TrainConfig) -> SavedDetector:
     fingerprints = {"corpus_fingerprint": survey.fingerprint}
-    if config.init is not None:
-        fingerprints["init_fingerprint"] = SavedDetector.open(config.init).fingerprint
+    for setting in ("init", "patch"):
+        if (model := getattr(config, setting)) and names_saved(model):
+            fingerprints[f"{setting}_fingerprint"] = SavedDetector.open(model).fingerprint
     workspace = Workspace(out)
     with claimed(out, config.recipe() | fingerprints):
         if not (out / MANIFEST).exists():
@@ -124,7 +125,7 @@ class _Run:
 
     def _adopt(self, name: str) -> None:
         """A stage that this run does not train is the patched detector's, or init's, or absent."""
-        source = (self._config.patch if name == "coarse" else None) or self._config.init
+        source = self._config.coarse_source if name == "coarse" else self._config.init
         if source is None:
             with tempfile.TemporaryDirectory() as empty:
                 self._workspace.finish(name, "absent", Path(empty))
@@ -143,7 +144,12 @@ class _Run:
         if kind == "absent":
             return Fusion(human_exit=None, ai_exit=None)
         self._pass("examples", "routed", "Routing", kind in NEURAL_KINDS, partial(Router, workspace, config))
-        return _on_a_worker(_fit_exits, workspace, config)
+        exits = _on_a_worker(_fit_exits, workspace, config)
+        if (source := config.coarse_source) and config.routing.fitted:
+            # The stage may have trained on these very people, and then scores them too low.
+            earlier = SavedDetector.open(source).cascade.fusion.ai_exit
+            exits = replace(exits, ai_exit=max(exits.ai_exit, earlier or 0))
+        return exits
 
     def _score(self, draft: SavedDetector) -> None:
         neural = any(map(draft.is_neural, STAGES))

@@ -3,10 +3,12 @@
 import json
 import os
 import tempfile
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import xxhash
 from upath import UPath
 
@@ -15,7 +17,7 @@ from hidetect.detection.cascade import Cascade
 from hidetect.detection.fusion import Fusion
 from hidetect.detection.reading import Reading
 from hidetect.detection.result import StageName
-from hidetect.detection.seen import read_seen, write_seen
+from hidetect.detection.seen import read_seen, text_hash, write_seen
 from hidetect.errors import HidetectError
 from hidetect.models.encoder import EncoderSpec
 from hidetect.models.hardware import Runtime
@@ -53,14 +55,13 @@ class SavedStage:
             raise HidetectError(f"The files in {local} are damaged or incomplete. Delete them and copy them again.")
         return local
 
-    def fetch_models(self, local: Path) -> None:
-        """Bring the hub models that it rests on to this machine."""
+    def fetch_models(self, local: Path) -> list[Path]:
+        """Bring the hub models that it rests on to this machine, and give the folders of all its weights."""
         if self.kind == "zero_shot":
             from hidetect.models.zero_shot import ZeroShotSpec
 
-            ZeroShotSpec.read(local).fetch(local)
-        elif self.base:
-            resolve(self.base, self.revision)
+            return ZeroShotSpec.read(local).fetch(local)
+        return [local, *([resolve(self.base, self.revision).folder] if self.base else [])]
 
     def made_whole(self, local: Path, scratch: Path) -> Path:
         """Its files with those models merged in."""
@@ -147,12 +148,12 @@ class SavedDetector:
     def load_stage(self, name: StageName, runtime: Runtime) -> Stage:
         return self.stages[name].load(self.folder / name, runtime)
 
-    def fetch(self) -> None:
-        """Bring its files, and the hub models that it rests on, to this machine."""
-        for name, stage in self.stages.items():
-            stage.fetch_models(stage.fetch(self.folder / name))
+    def fetch(self) -> int:
+        """Bring its files, and the hub models that it rests on, to this machine. Gives their bytes."""
+        folders = (stage.fetch_models(stage.fetch(self.folder / name)) for name, stage in self.stages.items())
+        return sum(file.stat().st_size for own in folders for folder in own for file in folder.glob("*"))
 
-    def copy_to(self, folder: UPath, *, self_contained: bool = False) -> "SavedDetector":
+    def copy_to(self, folder: UPath, *, self_contained: bool = False, also_seen: Iterable[str] = ()) -> "SavedDetector":
         """Save a copy. A self-contained one has the weights of its base models merged in."""
         stages = dict(self.stages)
         for name, stage in self.stages.items():
@@ -162,7 +163,7 @@ class SavedDetector:
                     local = stage.made_whole(local, Path(scratch))
                     stages[name] = SavedStage.of(stage.kind, local)
                 copy_tree(UPath(local), folder / name)
-        write_seen(folder, read_seen(self.folder))
+        write_seen(folder, np.append(read_seen(self.folder), np.fromiter(map(text_hash, also_seen), np.uint64)))
         copy = replace(self, folder=folder, stages=stages)
         copy.write_manifest()
         return copy

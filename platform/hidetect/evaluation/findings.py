@@ -45,7 +45,8 @@ class Findings:
 
     @cached_property
     def flagged(self) -> Mask:
-        return self.where("verdict", "ai", "mixed")
+        # Published detectors never abstain, so one that has only its own threshold is held to it on every text.
+        return self.scores > 0.5 if self.budget is None else self.where("verdict", "ai", "mixed")
 
     @cached_property
     def ranking(self) -> Ranking:
@@ -65,7 +66,7 @@ class Findings:
             "fpr_budget": self.budget,
             **self.ranking.figures(),
             "intervals": self.ranking.intervals(self._codes("group")[1]),
-            "unknown": int(self.where("verdict", "unknown").sum()),
+            "unknown": 0 if self.budget is None else int(self.where("verdict", "unknown").sum()),
             "seen_in_training": int(np.isin(self.rows["hash"].to_numpy(), read_seen(self.saved.folder)).sum()),
             "slices": self._slices(),
             "stages": {name: self._stage(name) for name in STAGES if self.saved.stage_kind(name) != "absent"},

@@ -60,12 +60,7 @@ class ZeroShotStage:
     def __init__(self, folder: Path, runtime: Runtime) -> None:
         self._spec, self._device = ZeroShotSpec.read(folder), torch_device(runtime)
         self._tokenize = WindowTokenizer((folder / TOKENIZER_FILE).read_text("utf-8"), self._spec.max_tokens)
-        quiet_transformers()
-        options: dict[str, Any] = {"dtype": torch_dtype(self._device), "trust_remote_code": False}
-        self._models = [
-            AutoModelForCausalLM.from_pretrained(path, **options).to(self._device).eval()
-            for path in self._spec.fetch(folder)
-        ]
+        self._models = [_load(path, self._device) for path in self._spec.fetch(folder)]
 
     @torch.inference_mode()
     def score(self, windows: Sequence[str]) -> Scores:
@@ -80,6 +75,18 @@ class ZeroShotStage:
                 predictions = [own[place, : end - 1].float() for own in logits]
                 statistics[index] = statistic(self._spec.method, predictions[0], predictions[-1], ids[place, 1:end])
         return self._spec.offset + self._spec.slope * statistics
+
+
+def _load(folder: Path, device: torch.device) -> Any:
+    """The logits are always in fp32: GPT-2's lie near -100, where bf16 counts in halves."""
+    quiet_transformers()
+    dtype = torch_dtype(device) if device.type == "cuda" else torch.float32
+    model = AutoModelForCausalLM.from_pretrained(folder, dtype=dtype, trust_remote_code=False).to(device).eval()
+    head = model.get_output_embeddings()
+    for name, weight in list(head.named_parameters()):
+        setattr(head, name, torch.nn.Parameter(weight.float()))  # anew, since it may be the input's embedding too
+    head.register_forward_pre_hook(lambda _, inputs: inputs[0].float())
+    return model
 
 
 def statistic(method: str, reference_logits: Tensor, logits: Tensor, tokens: Tensor) -> float:

@@ -1,10 +1,11 @@
 """The settings of `hidetect train`. configs/preset/ gives them values for each kind of machine."""
 
+import re
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from hidetect.corpora.config import CorpusConfig
-from hidetect.corpora.splits import SplitConfig
+from hidetect.corpora.splits import SplitConfig, hash_of
 from hidetect.detection.calibration import DEFAULT_BUDGET, LOOSEST_BUDGET
 from hidetect.detection.reading import Reading
 from hidetect.detection.saved import names_saved
@@ -181,6 +182,13 @@ class TrainConfig:
     def trains(self, name: str) -> bool:
         return self.only in (None, name) and not (name == "coarse" and self.patch)
 
+    @property
+    def coarse_source(self) -> str | None:
+        """The saved detector whose coarse stage is kept unchanged, if any."""
+        if self.patch:
+            return self.patch if names_saved(self.patch) else None
+        return None if self.trains("coarse") else self.init
+
     def encoder_stages(self) -> list[str]:
         return [name for name in ("coarse", "subdivision") if self.trains(name) and self.stage(name).kind == "encoder"]
 
@@ -195,4 +203,8 @@ class TrainConfig:
             "checkpoint_seconds",
             "max_failures",
         )
-        return {name: value for name, value in asdict(self).items() if name not in free}
+        settings = {name: value for name, value in asdict(self).items() if name not in free}
+        if self.patch:
+            # Settings are shown in messages and logs, where a watermark's key must not be.
+            settings["patch"] = re.sub(r"(?<=hashing_key=)[^:]*", lambda key: f"#{hash_of(key[0]):x}", self.patch)
+        return settings
