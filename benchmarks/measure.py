@@ -38,13 +38,15 @@ def measure(command: Sequence[str], **popen_options: Any) -> Measurement:
         while process.returncode is None:
             cpu_before = time.process_time()
             with suppress(psutil.Error):
-                own = _memory(driver)
-                driver_peak = max(driver_peak, own)
-                peak = max(peak, own + sum(map(_memory, driver.children(recursive=True))))
+                driver_peak, peak = max(driver_peak, _memory(driver)), max(peak, tree_memory(driver))
             pause = max(_LEAST_PAUSE_SECONDS, (time.process_time() - cpu_before) / _SAMPLING_SHARE)
             with suppress(subprocess.TimeoutExpired):
                 process.wait(pause)
     return Measurement(process.returncode, time.perf_counter() - start, peak, driver_peak)
+
+
+def tree_memory(process: psutil.Process) -> int:
+    return sum(map(_memory, [process, *process.children(recursive=True)]))
 
 
 def _memory(process: psutil.Process) -> int:
