@@ -138,13 +138,14 @@ def test_killing_one_of_two_replicas_loses_no_request(service):
     assert {response.status_code for response in responses} == {200}
 
 
-def test_a_swap_of_detectors_fails_and_mixes_no_request(service, detector, tmp_path, monkeypatch):
+def test_a_swap_of_detectors_fails_and_mixes_no_request(service, detector, tmp_path, s3, monkeypatch):
     # With its stages crossed, any score from the wrong detector's replica would show.
     old = detector.saved
     for name, other in zip(STAGES, reversed(STAGES), strict=True):
         shutil.copytree(old.folder / other, tmp_path / name)
     crossed = {"coarse": old.stages["subdivision"], "subdivision": old.stages["coarse"]}
     replace(old, folder=UPath(tmp_path), name="crossed", stages=crossed).write_manifest()
+    on_s3 = SavedDetector.open(tmp_path).copy_to(UPath(s3)).location
     text = plain_text(1, 600)
     expected = {
         old.name: detector.detect([text]),
@@ -152,7 +153,7 @@ def test_a_swap_of_detectors_fails_and_mixes_no_request(service, detector, tmp_p
     }
     monkeypatch.setenv("HIDETECT_API_KEY", KEY)
     with steady_load(service.client, [text], pause=0.1) as responses:
-        serve.run(bind_graph(str(tmp_path), ServeSettings()), name=APPLICATION)
+        serve.run(bind_graph(on_s3, ServeSettings()), name=APPLICATION)
     answers = [response.raise_for_status().json() for response in responses]
     assert (answers[0]["model"], answers[-1]["model"]) == (old.name, "crossed")
     for answer in answers:
