@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from hidetect.detection.calibrating import Sample, excerpts, fit_calibration
-from hidetect.detection.calibration import length_bin
+from hidetect.detection.calibration import Calibration, Tail, length_bin
 from hidetect.detection.fusion import Fusion
 from hidetect.detection.reading import Document
 from hidetect.errors import HidetectError
@@ -71,3 +71,12 @@ def test_more_windows_give_a_person_no_more_chances_to_be_flagged():
     for windows in (1, 4, 40):
         logits = [fusion.evidence(random.exponential(1.5, windows), windows) for _ in range(3000)]
         assert np.mean(np.array(logits) > 1.5 * np.log(100)) < 0.015
+
+
+def test_a_thin_bin_is_not_trusted_to_be_lower_than_all_lengths_together():
+    overall = Tail.of([6.0] + [0.0] * 149)
+
+    def threshold(texts):
+        return Calibration(overall, [Tail.of([1.0] * texts)], edges=()).threshold(0.01, 50)
+
+    assert (threshold(150), threshold(400)) == (6, 1)

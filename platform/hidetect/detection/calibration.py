@@ -17,6 +17,8 @@ LOOSEST_BUDGET = 0.2
 TIGHTEST_BUDGET = 1e-9
 LENGTH_EDGES = (80, 160, 400, 1000, 2500)  # in words; short texts score more erratically than long ones
 _ROUNDING = 1e-9
+# A threshold that rests on a bin's one or two highest scores is often far too low, by chance.
+_STEADY_RANK = 3
 
 
 def length_bin(words: int, edges: Sequence[int] = LENGTH_EDGES) -> int:
@@ -86,9 +88,10 @@ class Calibration:
         spent = budget * self.margin
         tail = self.by_length[length_bin(words, self.edges)]
         threshold = tail.threshold(spent)
-        if threshold is None:
-            # Too few texts of this length: all lengths together decide, and never below one that was seen.
+        if threshold is None or spent * (tail.texts + 1) < _STEADY_RANK:
+            # Too few texts of this length: all lengths together decide, unless these ask for more.
             merged = self.overall.threshold(spent)
-            threshold = max([self.overall.highest[0] if merged is None else merged, *tail.highest[:1]])
+            own = tail.highest[:1] if threshold is None else [threshold]
+            threshold = max([self.overall.highest[0] if merged is None else merged, *own])
         # A budget is a ceiling, not a quota: a text that looks more human than AI is never flagged.
         return max(threshold, 0.0)
