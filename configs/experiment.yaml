@@ -25,6 +25,7 @@ runs:
   no_contrast: {settings: [preset=paper, loss.contrastive=0], coarse_from: paper}
   # The patch.
   unpatched: {model: "${patch}"}
+  paper_patched: {settings: [preset=paper, "patch=${patch}"]}
   patched: {settings: ["patch=${patch}"]}
   # Each of our departures undone. Two of them need no training.
   raw_text: {settings: [reading.canonical=false]}

@@ -1,4 +1,4 @@
 # @package studies.patch
 title: The patch (the paper's Figure 3)
-runs: [unpatched, patched]
+runs: [unpatched, paper_patched, patched]
 tests: [task1, task2]
