@@ -18,5 +18,3 @@ Corpus = Annotated[str, typer.Argument(metavar="CORPUS", help="Labelled texts: a
 Overrides = Annotated[
     list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="Hydra overrides of the settings.")
 ]
-Workers = Annotated[int | None, typer.Option(help="Default: as many as the cores or GPUs suit.")]
-Device = Annotated[str, typer.Option(help="auto, cpu or cuda.")]

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from hidetect.cli.options import Device, Fpr, IdField, Model, TextField, Workers
+from hidetect.cli.options import Fpr, IdField, Model, TextField
 from hidetect.errors import HidetectError, require_extra
 
 
@@ -31,8 +31,8 @@ def scan(
     limit: Annotated[
         int | None, typer.Option(metavar="N", help="Try a sample of N records and estimate the whole run.")
     ] = None,
-    workers: Workers = None,
-    device: Device = "auto",
+    workers: Annotated[int | None, typer.Option(help="Default: as many as the cores or GPUs suit.")] = None,
+    device: Annotated[str, typer.Option(help="auto, cpu or cuda.")] = "auto",
     coarse_workers: Annotated[
         int | None,
         typer.Option(help="A pool on CPUs for the coarse stage alone. Default: the cores that GPU workers leave."),

@@ -25,7 +25,7 @@ from hidetect.errors import HidetectError
 from hidetect.evaluation.candidates import Candidate
 from hidetect.evaluation.examiner import Examiner
 from hidetect.evaluation.findings import Findings
-from hidetect.models.hardware import Runtime
+from hidetect.models.hardware import Runtime, check_device
 from hidetect.progress import progress
 from hidetect.storage.files import atomic_writer, list_files, locate, remove_tree, write_bytes, write_json
 from hidetect.storage.hub import is_data_set
@@ -46,8 +46,7 @@ class EvaluateSettings:
     def __post_init__(self) -> None:
         if self.split not in ("auto", "all", *SPLITS):
             raise HidetectError(f"Unknown split '{self.split}'. Choose from: auto, all, {', '.join(SPLITS)}.")
-        if self.device not in ("auto", "cpu", "cuda"):
-            raise HidetectError(f"Unknown device '{self.device}'. Choose from: auto, cpu, cuda.")
+        check_device(self.device)
         if self.probes < 0:
             raise HidetectError("probes must be 0 or more.")
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from hidetect.errors import HidetectError
+from hidetect.models.hardware import check_device
 from hidetect.storage.fields import fold
 from hidetect.storage.records import ReadOptions
 
@@ -36,8 +37,7 @@ class ScanOptions:
     coarse_workers: int | None = None
 
     def __post_init__(self) -> None:
-        if self.device not in ("auto", "cpu", "cuda"):
-            raise HidetectError(f"Unknown device '{self.device}'. Choose from: auto, cpu, cuda.")
+        check_device(self.device)
         for flag, number in (("--limit", self.limit), ("--workers", self.workers)):
             if number is not None and number < 1:
                 raise HidetectError(f"{flag} must be 1 or more, not {number}.")

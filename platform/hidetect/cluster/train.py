@@ -25,7 +25,7 @@ from hidetect.detection.cascade import Cascade
 from hidetect.detection.detector import Detector
 from hidetect.detection.fusion import Fusion
 from hidetect.detection.reading import FEWEST_WORDS
-from hidetect.detection.saved import MANIFEST, STAGES, SavedDetector, names_saved
+from hidetect.detection.saved import MANIFEST, STAGES, SavedDetector
 from hidetect.errors import HidetectError
 from hidetect.models.hardware import Runtime
 from hidetect.models.stage import NEURAL_KINDS
@@ -53,9 +53,8 @@ def gpu_in_reach(config: TrainConfig) -> Iterator[bool]:
 
 def train(shards: Sequence[Shard], survey: Survey, out: UPath, config: TrainConfig) -> SavedDetector:
     fingerprints = {"corpus_fingerprint": survey.fingerprint}
-    for setting in ("init", "patch"):
-        if (model := getattr(config, setting)) and names_saved(model):
-            fingerprints[f"{setting}_fingerprint"] = SavedDetector.open(model).fingerprint
+    for setting, model in config.saved_sources().items():
+        fingerprints[f"{setting}_fingerprint"] = SavedDetector.open(model).fingerprint
     workspace = Workspace(out)
     with claimed(out, config.recipe() | fingerprints):
         if not (out / MANIFEST).exists():
@@ -112,7 +111,7 @@ class _Run:
         workspace, config = self._workspace, self._config
         if workspace.finished(name):
             return
-        if name == "coarse" and config.patch and not names_saved(config.patch):
+        if name == "coarse" and config.patch and not config.coarse_source:
             with progress("Taking on the patched detector", None):
                 _on_a_worker(adopt_patch, workspace, config, Runtime(), gpus=int(self._gpu))
         elif not config.trains(name):

@@ -10,6 +10,7 @@ from hidetect.detection.calibrating import Sample, excerpts, fit_calibration
 from hidetect.detection.calibration import DEFAULT_BUDGET, LOOSEST_BUDGET, Calibration, Tail, texts_needed
 from hidetect.detection.detector import Detector
 from hidetect.detection.saved import SavedDetector
+from hidetect.detection.seen import text_hash
 from hidetect.errors import HidetectError
 from hidetect.models.hardware import Runtime
 from hidetect.progress import progress
@@ -17,7 +18,6 @@ from hidetect.storage.fields import as_name, lookup
 from hidetect.storage.plan import plan_shards
 from hidetect.storage.read import check_fields, read_records
 from hidetect.storage.records import ReadOptions, Record, Reject
-from hidetect.text.normalize import canonical
 
 # Enough for a budget of one in ten thousand, several times over.
 _MOST_TEXTS = 50_000
@@ -38,7 +38,7 @@ def read_people(source: str, text_field: str | None) -> list[str]:
         if len(by_group) >= 2 * _MOST_TEXTS:
             by_group = dict(sorted(by_group.items())[:_MOST_TEXTS])
     texts = (text for _, text in sorted(by_group.items())[:_MOST_TEXTS])
-    return list({xxh3_64_intdigest(canonical(text).encode()): text for text in texts}.values())
+    return list({text_hash(text): text for text in texts}.values())
 
 
 def _check_label(record: Record) -> None:

@@ -18,8 +18,7 @@ class Runtime:
     backend: str = "auto"  # auto, torch or openvino; auto is OpenVINO on a CPU
 
     def __post_init__(self) -> None:
-        if self.device.partition(":")[0] not in ("auto", "cpu", "cuda"):
-            raise HidetectError(f"Unknown device '{self.device}'. Choose from: auto, cpu, cuda.")
+        check_device(self.device.partition(":")[0])
         if self.backend not in ("auto", "torch", "openvino"):
             raise HidetectError(f"Unknown backend '{self.backend}'. Choose from: auto, torch, openvino.")
 
@@ -33,6 +32,11 @@ class Runtime:
         if self.backend != "auto":
             return self.backend == "openvino"
         return not self.uses_gpu() and find_spec("openvino") is not None
+
+
+def check_device(device: str) -> None:
+    if device not in ("auto", "cpu", "cuda"):
+        raise HidetectError(f"Unknown device '{device}'. Choose from: auto, cpu, cuda.")
 
 
 def torch_device(runtime: Runtime) -> "torch.device":

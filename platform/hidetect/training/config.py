@@ -189,6 +189,11 @@ class TrainConfig:
             return self.patch if names_saved(self.patch) else None
         return None if self.trains("coarse") else self.init
 
+    def saved_sources(self) -> dict[str, str]:
+        """The saved detectors that this run builds on, by the setting that names each."""
+        named = {"init": self.init, "patch": self.patch}
+        return {setting: model for setting, model in named.items() if model and names_saved(model)}
+
     def encoder_stages(self) -> list[str]:
         return [name for name in ("coarse", "subdivision") if self.trains(name) and self.stage(name).kind == "encoder"]
 

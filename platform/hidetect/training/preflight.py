@@ -6,7 +6,7 @@ from itertools import product
 from pathlib import Path
 
 from hidetect.corpora.survey import LABELS, Survey
-from hidetect.detection.saved import STAGES, SavedDetector, names_saved
+from hidetect.detection.saved import STAGES
 from hidetect.errors import HidetectError
 from hidetect.humanize.humanizer import check_models
 from hidetect.models.borrowed import Borrowed
@@ -35,9 +35,7 @@ def plan_run(survey: Survey, config: TrainConfig) -> Plan:
     rates, humanize = keep_rates(survey.sources, config.data), _labels_to_humanize(survey, config)
     if humanize:
         check_models(config.humanize)
-    if config.patch and names_saved(config.patch):
-        SavedDetector.open(config.patch)
-    elif config.patch:
+    if config.patch and not config.coarse_source:
         with tempfile.TemporaryDirectory() as scratch:
             Borrowed.parse(config.patch).save(Path(scratch))
     blueprints = [blueprint_of(config, name) for name in config.encoder_stages()]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from hidetect.detection.fusion import Fusion
-from hidetect.detection.saved import SavedDetector, names_saved
+from hidetect.detection.saved import SavedDetector
 from hidetect.detection.seen import read_seen, write_seen
 from hidetect.models.borrowed import Borrowed
 from hidetect.models.hardware import Runtime
@@ -92,8 +92,7 @@ def adopt_patch(workspace: Workspace, config: TrainConfig, runtime: Runtime) -> 
 
 def record_seen(workspace: Workspace, config: TrainConfig) -> None:
     hashes = [read_table(file)["hash"].to_numpy() for file in workspace.tables("prepared", "seen")]
-    earlier = filter(names_saved, filter(None, (config.init, config.patch)))
-    hashes += (read_seen(SavedDetector.open(model).folder) for model in earlier)
+    hashes += (read_seen(SavedDetector.open(model).folder) for model in config.saved_sources().values())
     write_seen(workspace.out, np.concatenate(hashes))
 
 
