@@ -4,10 +4,13 @@
 
 The texts are 90% human and 10% AI, from the corpus's test split where it has one. The peer reads the first
 512 tokens of each, unpadded and in bf16 where the CPU has it; hidetect reads all of it.
+It also times the peer's own weights as a stage of hidetect, and the share of `detect` that prepares the text.
 """
 
 import argparse
+import tempfile
 import time
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -15,6 +18,9 @@ from texts import mostly_human
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from hidetect import Detector
+from hidetect.models.borrowed import Borrowed
+from hidetect.models.encoder import EncoderStage
+from hidetect.models.hardware import Runtime
 from hidetect.models.hub import resolve
 from hidetect.models.openvino_runtime import openvino  # with its telemetry off
 
@@ -59,6 +65,14 @@ def main():
     ours, theirs = rate(detector.detect, texts), rate(peer, texts)
     print(f"Texts of {np.mean(list(map(len, texts))):,.0f} characters on average; {routed:.0%} needed both stages.")
     print(f"hidetect {ours:.1f} texts/s, peer {theirs:.1f} texts/s: {ours / theirs:.1f}x")
+    preparing = ours / rate(detector.saved.cascade.prepare, texts)
+    print(f"Normalising, windowing and language checks take {preparing:.0%} of hidetect's time.")
+    with tempfile.TemporaryDirectory() as scratch:
+        Borrowed.parse(PEER).save(Path(scratch))
+        stage = EncoderStage(Path(scratch), Runtime("cpu"))
+    stage.score(texts[:2])
+    same_weights = rate(stage.score, texts)
+    print(f"The peer's weights as a stage: {same_weights:.1f} texts/s, {same_weights / theirs:.2f}x")
 
 
 if __name__ == "__main__":

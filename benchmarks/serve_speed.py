@@ -36,7 +36,7 @@ def run_peer(model):
     from transformers import AutoModelForSequenceClassification, PreTrainedTokenizerFast, pipeline
 
     from hidetect.detection.saved import SavedDetector
-    from hidetect.models.network import load_network
+    from hidetect.models.blueprint import load_network
 
     saved = SavedDetector.open(model or None)
     folder = saved.stages["subdivision"].fetch(saved.folder / "subdivision")

@@ -23,18 +23,19 @@ from hidetect.cluster.engine import DeepSpeedEngine
 from hidetect.corpora.config import CorpusConfig
 from hidetect.corpora.read import plan_corpus, read_rows
 from hidetect.models.batching import pad
+from hidetect.models.blueprint import Blueprint
 from hidetect.models.hardware import Runtime, torch_device, torch_dtype
 from hidetect.models.hub import resolve
-from hidetect.models.network import Blueprint
 from hidetect.models.tokens import WindowTokenizer
 from hidetect.training.config import DeepSpeedConfig, LossConfig, StageConfig
 from hidetect.training.examples import Examples
 from hidetect.training.loop import Loop
-from hidetect.training.losses import batch_loss
+from hidetect.training.losses import MultiGrained
 from hidetect.training.trainable import make_trainable
 
 BATCH = 16
 PADDED_STEPS = 2  # each costs the same, whatever its texts
+LOSS = MultiGrained(LossConfig())
 DEVICE = torch_device(Runtime())
 
 
@@ -52,7 +53,7 @@ def ours(blueprint, tokens, labels, lora, dropout):
     make_trainable(network, lora, dropout)
     engine = DeepSpeedEngine(network, DEVICE, DeepSpeedConfig(), 1e-4)
     stage = StageConfig(epochs=1, batch=BATCH, validations=1)
-    loop = Loop(engine, stage, LossConfig(), 0, blueprint.spec.pad_id, 16_384, checkpoint_seconds=1e9)
+    loop = Loop(engine, stage, LOSS, 0, blueprint.spec.pad_id, 16_384, checkpoint_seconds=1e9)
     with tempfile.TemporaryDirectory() as scratch:
         folder, start = UPath(scratch), now()
         loop.fit(examples(range(len(tokens))), examples([0]), folder / "state", folder, folder / "status")
@@ -68,7 +69,7 @@ def paper_recipe(blueprint, tokens, labels):
         padded = pad([[0] * 512, *tokens[first : first + BATCH]], blueprint.spec.pad_id)
         outputs = network(*(torch.from_numpy(part[1:]).to(DEVICE) for part in padded))
         own = torch.from_numpy(labels[first : first + BATCH]).to(DEVICE)
-        batch_loss(*outputs, torch.arange(BATCH, device=DEVICE), own, LossConfig())[0].backward()
+        LOSS(*outputs, torch.arange(BATCH, device=DEVICE), own)[0].backward()
         optimizer.step()
         optimizer.zero_grad()
     return PADDED_STEPS * BATCH / (now() - start)

@@ -74,6 +74,13 @@ def tiny_encoder(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def tiny_tagger(tmp_path_factory, tiny_encoder):
+    from tiny_models import save_tiny_tagger
+
+    return save_tiny_tagger(tmp_path_factory.mktemp("tagger"), tiny_encoder)
+
+
+@pytest.fixture(scope="session")
 def tiny_detector(tmp_path_factory, tiny_encoder):
     from tiny_models import save_tiny_detector
 

@@ -10,6 +10,7 @@ from transformers import (
     PreTrainedTokenizerFast,
     RobertaConfig,
     RobertaForSequenceClassification,
+    RobertaForTokenClassification,
     RobertaModel,
 )
 from upath import UPath
@@ -19,7 +20,7 @@ from hidetect.detection.cascade import Cascade
 from hidetect.detection.fusion import Fusion
 from hidetect.detection.reading import Reading
 from hidetect.detection.saved import SavedDetector, SavedStage
-from hidetect.models.network import Blueprint
+from hidetect.models.blueprint import Blueprint
 from hidetect.models.ngram import NgramStage
 from hidetect.training.config import NgramConfig
 from hidetect.training.linear import featurize, fit_ngram
@@ -74,6 +75,14 @@ def save_tiny_classifier(folder, encoder):
     torch.manual_seed(0)
     config = RobertaConfig.from_pretrained(encoder, id2label={0: "Fake", 1: "Real"}, initializer_range=0.3)
     return _save_with_tokenizer(RobertaForSequenceClassification(config), folder, encoder)
+
+
+def save_tiny_tagger(folder, encoder):
+    """Untrained, so it takes some words for entities at random."""
+    torch.manual_seed(0)
+    tags = {0: "O", 1: "B-PER", 2: "I-PER"}
+    config = RobertaConfig.from_pretrained(encoder, id2label=tags, initializer_range=0.3)
+    return _save_with_tokenizer(RobertaForTokenClassification(config), folder, encoder)
 
 
 def save_tiny_causal(folder, encoder, seed):

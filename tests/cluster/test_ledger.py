@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hidetect.cluster.chunks import cut
-from hidetect.cluster.ledger import Ledger, Receipt, chunk_file, claim_output, claimed
+from hidetect.cluster.ledger import Ledger, Receipt, chunk_file, claim_output, claimed, was_claimed_with
 from hidetect.errors import HidetectError
 from hidetect.storage.files import locate, write_bytes
 
@@ -43,6 +43,17 @@ def test_other_settings_are_refused_once_there_is_work(out):
     claim_output(out, {"rates": {"typo": 0.1}, "methods": ["a", "b"]})
     with pytest.raises(HidetectError, match=r"\(rates.typo was 0.1, now 0.2\)"):
         claim_output(out, {"rates": {"typo": 0.2}, "methods": ["a", "b"]})
+
+
+def test_a_run_from_before_a_setting_existed_resumes_with_its_old_value(out):
+    claim_output(out, {"rates": {"typo": 0.5}})
+    commit(out, "a", 0, True)
+    old = {"rates": {"typo": 0.1, "swap": 1}}
+    assert was_claimed_with(out, {"rates": {"typo": 0.5, "swap": 2}})
+    assert not was_claimed_with(out, old)
+    claim_output(out, {"rates": {"typo": 0.5, "swap": 1}}, unrecorded=old)
+    with pytest.raises(HidetectError, match=r"\(rates.swap was 1, now 2\)"):
+        claim_output(out, {"rates": {"typo": 0.5, "swap": 2}}, unrecorded=old)
 
 
 def test_someone_elses_folder_or_file_is_refused(out):

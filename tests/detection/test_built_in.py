@@ -20,7 +20,8 @@ def test_it_is_small_and_came_from_the_committed_recipe(detector):
     assert sum(path.stat().st_size for path in BUILT_IN.rglob("*") if path.is_file()) < 40e6
     made_with = detector.saved.training["settings"]
     recipe = load_settings("train", TrainConfig, ["preset=built_in"]).recipe()
-    assert {name: recipe[name] for name in made_with} == made_with
+    for name, value in made_with.items():
+        assert value == ({key: recipe[name][key] for key in value} if isinstance(value, dict) else recipe[name])
 
 
 def test_it_tells_a_chat_models_prose_from_pythons_manual(detector):

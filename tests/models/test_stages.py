@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 
 from hidetect.errors import HidetectError
 from hidetect.models.batching import token_batches
+from hidetect.models.blueprint import Blueprint
 from hidetect.models.encoder import EncoderStage
 from hidetect.models.hardware import Runtime, torch_dtype
 from hidetect.models.hub import resolve
-from hidetect.models.network import Blueprint
 from hidetect.models.ngram import NgramStage
 from hidetect.models.ngram_features import buckets
 from hidetect.models.tokens import WindowTokenizer

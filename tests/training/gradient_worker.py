@@ -11,10 +11,12 @@ import torch.distributed as distributed
 from hidetect.cluster import engine as engine_module
 from hidetect.errors import HidetectError
 from hidetect.models.batching import pad
-from hidetect.models.network import Blueprint
-from hidetect.training.config import DeepSpeedConfig, LossConfig
+from hidetect.models.blueprint import Blueprint
+from hidetect.models.coco_network import CocoNetwork
+from hidetect.training.config import CocoConfig, DeepSpeedConfig, LossConfig
 from hidetect.training.gather import shared_faults
-from hidetect.training.losses import batch_loss
+from hidetect.training.losses import MultiGrained
+from hidetect.training.momentum import MomentumContrast
 from hidetect.training.step import accumulate_gradient, cut_pieces
 from hidetect.training.trainable import make_trainable
 
@@ -52,9 +54,9 @@ def start(zero, precision="fp32", **options):
 
 def step(engine, lr, name="mixed", memory=ROOMY, loss=None, force_caching=False):
     rows, labels = batch(name)
-    pieces, fits = cut_pieces(rows, 1, memory, CPU)
+    pieces, fits = cut_pieces(rows, 1, memory, CPU, engine.packs)
     assert fits == (memory == ROOMY)
-    accumulate_gradient(engine, pieces, fits and not force_caching, labels, loss or LossConfig(), (0, 0))
+    accumulate_gradient(engine, pieces, fits and not force_caching, labels, MultiGrained(loss or LossConfig()), (0, 0))
     engine.step(lr)
 
 
@@ -68,8 +70,29 @@ def autograd(name, loss):
     """The whole batch in one pass, with no engine and no process group."""
     plain, (rows, labels) = network(), batch(name)
     outputs = plain(*map(torch.from_numpy, pad(rows, 1)))
-    batch_loss(*outputs, torch.arange(len(rows)), labels, loss)[0].backward()
+    MultiGrained(loss)(*outputs, torch.arange(len(rows)), labels)[0].backward()
     return {key: weight.grad for key, weight in plain.named_parameters() if weight.requires_grad}
+
+
+def coco_steps(zero, steps, memory=ROOMY, state=None):
+    """The weights, moments and objective's state after these steps."""
+    torch.manual_seed(0)
+    built = CocoNetwork(blueprint.build().encoder, "tanh", "entities", lstm=True)
+    make_trainable(built, None, False)
+    objective = MomentumContrast(built, CocoConfig(momentum=0.5), rows=40, steps=100)
+    engine = engine_module.DeepSpeedEngine(built, CPU, DeepSpeedConfig(zero, "fp32"), 0.01)
+    lengths, labels = BATCHES["mixed"]
+    rows = [row[:length].numpy() for row, length in zip(built.example(lengths)[0], lengths, strict=True)]
+    rows[1][:, 1:] = 0  # no graph
+    if state:
+        engine.restore(*state[:2], steps[0])
+        objective.restore(state[2])
+    engine.train(True)
+    for number in steps:
+        pieces = cut_pieces(rows, 1, memory, CPU, engine.packs)
+        accumulate_gradient(engine, *pieces, torch.tensor(labels), objective, (0, number))
+        engine.step(1e-3)
+    return engine.weights(), engine.moments(), objective.state()
 
 
 blueprint, folder = Blueprint.of_pretrained(sys.argv[1], 512), Path(sys.argv[2])
@@ -87,6 +110,12 @@ for zero in range(4):
     for engine in (whole, resumed):
         step(engine, 1e-3)
     results["whole", zero], results["resumed", zero] = whole.weights(), resumed.weights()
+
+for zero in range(4):
+    state = coco_steps(zero, [2], TIGHT, coco_steps((zero + 1) % 4, [0, 1]))[2]
+    results["coco", zero] = [None] * world
+    distributed.all_gather_object(results["coco", zero], state)
+results["coco unbroken"] = coco_steps(0, [0, 1, 2])[2]
 
 engine_module._CLIP_NORM = 1e9  # clipping would hide a wrong scale
 for zero in range(4):

@@ -76,5 +76,16 @@ def test_a_checkpoint_resumes_under_another_zero_stage(worlds, zero):
     assert gap(worlds[2]["whole", zero], worlds[1]["whole", 0]) < 1e-4
 
 
+@ZERO_STAGES
+def test_two_workers_hold_the_queue_that_one_would_also_after_a_checkpoint(worlds, zero):
+    (first, second), alone = worlds[2]["coco", zero], worlds[1]["coco unbroken"]
+    assert gap(first, second) == 0
+    assert first["keys"].shape == (20, 32 + 128)
+    assert first["origins"].tolist() == ([0, 1, 1, 0, 1, 1, 0, 1, 1] * 3)[-20:]
+    assert gap(first, alone) < 1e-4
+    # The key encoder follows the trained one, so a row's key moves from step to step.
+    assert (first["keys"][-9:] - first["keys"][-18:-9]).abs().max() > 1e-3
+
+
 def test_one_workers_fault_reaches_the_others(worlds):
     assert worlds[2]["fault"] == "The last rank lacks a file."

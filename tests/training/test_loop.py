@@ -12,11 +12,12 @@ from upath import UPath
 
 from hidetect.errors import HidetectError
 from hidetect.models.batching import pad
-from hidetect.models.network import Blueprint, load_network, save_whole
+from hidetect.models.blueprint import Blueprint, load_network, save_whole
 from hidetect.models.tokens import WindowTokenizer
 from hidetect.training.config import LossConfig, StageConfig
 from hidetect.training.examples import Examples
 from hidetect.training.loop import Loop, learning_rate
+from hidetect.training.losses import MultiGrained
 from hidetect.training.trainable import make_trainable, save_trained
 from samples import labelled_rows
 
@@ -24,7 +25,7 @@ STAGE = StageConfig(epochs=8, batch=8, lr=3e-3, validations=8)
 
 
 class TorchEngine:
-    device = torch.device("cpu")
+    device, packs = torch.device("cpu"), False
 
     def __init__(self, network):
         self.network, self.train = network, network.train
@@ -61,7 +62,7 @@ def fit(blueprint, folder, stage=STAGE, lora=None, flipped=False):
     torch.manual_seed(0)
     network = blueprint.build()
     make_trainable(network, lora, dropout=False)
-    loop = Loop(TorchEngine(network), stage, LossConfig(), 0, 1, 8192, checkpoint_seconds=1e9)
+    loop = Loop(TorchEngine(network), stage, MultiGrained(LossConfig()), 0, 1, 8192, checkpoint_seconds=1e9)
     folder = UPath(folder)
     best = loop.fit(examples(blueprint), examples(blueprint, flipped), folder / "state", folder, folder / "status")
     return loop, best, [json.loads(line) for line in (folder / "log.jsonl").read_text().splitlines()]

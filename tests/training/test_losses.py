@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from hidetect.training.config import LossConfig
-from hidetect.training.losses import batch_loss
+from hidetect.training.losses import MultiGrained
 
 LEVEL_OF = {None: None, "typos": "word", "synonyms": "word", "reorder": "paragraph"}
 
@@ -61,7 +61,7 @@ def test_the_loss_is_the_papers(rows, negatives):
     torch.manual_seed(0)
     embeddings, logits = torch.randn(len(rows), 8, requires_grad=True), torch.randn(len(rows))
     config = LossConfig(negatives=negatives, method=0.5, level=1.5, humanized=2.0, origin=0.7)
-    loss, parts = batch_loss(embeddings, logits, torch.arange(len(rows)), encode(rows), config)
+    loss, parts = MultiGrained(config)(embeddings, logits, torch.arange(len(rows)), encode(rows))
     assert loss.item() == pytest.approx(loop_by_loop(embeddings.detach(), logits, rows, config), rel=1e-5)
     assert set(parts) == {"cross_entropy", "method", "level", "humanized", "origin"}
     assert torch.autograd.grad(loss, embeddings)[0].isfinite().all()

@@ -11,8 +11,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from hidetect.cli.options import Fpr, IdField, Model, TextField
+from hidetect.errors import HidetectError
 
 if TYPE_CHECKING:
+    from upath import UPath
+
     from hidetect.storage.records import ReadOptions, Record, Reject
 
 _RECORDS_AT_ONCE = 128
@@ -31,6 +34,9 @@ def detect(
     fpr: Fpr = None,
     text_field: TextField = None,
     id_field: IdField = None,
+    graph: Annotated[
+        str | None, typer.Option(metavar="PAGE.html", help="Also draw the texts' coherence graphs, into this file.")
+    ] = None,
 ) -> None:
     """Say whether each text was written by AI, and show the passages."""
     from hidetect.detection.detector import Detector
@@ -39,6 +45,11 @@ def detect(
     detector = Detector.load(model)
     budget = detector.saved.cascade.budget(fpr)
     items = _read(files, ReadOptions(text_field, id_field))
+    page = None
+    if graph is not None:
+        from hidetect.evaluation.graph_page import GraphPage
+
+        place, page = _place_for_page(graph), GraphPage(detector.saved)
     unread = flagged = 0
     while chunk := list(islice(items, _RECORDS_AT_ONCE)):
         records = [item for item in chunk if isinstance(item, Record)]
@@ -48,6 +59,8 @@ def detect(
                 unread += 1
         results = detector.detect([record.text for record in records], [record.id for record in records], fpr)
         for record, result in zip(records, results, strict=True):
+            if page:
+                page.add(result, record.text)
             if as_json:
                 print(json.dumps(result.to_dict()))
             else:
@@ -59,8 +72,24 @@ def detect(
         from hidetect.cli.verdicts import show_caution
 
         show_caution(budget if detector.saved.cascade.calibration.overall.texts else None)
+    if page:
+        from hidetect.storage.files import write_bytes
+
+        write_bytes(place, page.render().encode(errors="replace"))
+        print(f"The graphs are in {graph}.", file=sys.stderr)
     if unread:
         raise typer.Exit(1)
+
+
+def _place_for_page(name: str) -> "UPath":
+    """`detect --graph *.html` must not overwrite the first essay."""
+    from hidetect.evaluation.graph_page import is_graph_page
+    from hidetect.storage.files import locate
+
+    place = locate(name)
+    if place.suffix.lower() not in (".html", ".htm") or (place.exists() and not is_graph_page(place)):
+        raise HidetectError(f"--graph needs a new .html file, or an earlier page of graphs. '{name}' is neither.")
+    return place
 
 
 def _read(files: list[str], options: "ReadOptions") -> Iterator["Record | Reject"]:

@@ -22,6 +22,7 @@ def train(
     \b
     The main settings (docs/train.md has them all):
       preset=laptop|gpu|paper      Default: gpu where the cluster has one, else laptop.
+      preset=coco                  CoCo, the coherence-graph detector (docs/coco.md).
       encoder=NAME                 A Hugging Face encoder, or a folder.
       workers=N                    Processes that share each batch; one GPU each, if any.
       subdivision.batch=N          The batch over all workers. Also .epochs and .lr.

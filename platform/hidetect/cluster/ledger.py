@@ -49,17 +49,20 @@ def chunk_file(table: str, key: str, index: int, suffix: str = "parquet") -> str
     return f"{table}/{key}-{index:06d}.{suffix}".lstrip("/")
 
 
-def claim_output(out: UPath, settings: dict[str, Any]) -> None:
-    """Make `out` this job's folder. Refuse one that holds other settings' work, or someone else's files."""
+def claim_output(out: UPath, settings: dict[str, Any], unrecorded: dict[str, Any] | None = None) -> None:
+    """Make `out` this job's folder. Refuse one that holds other settings' work, or someone else's files.
+
+    A run that began before a setting existed counts as having its value in `unrecorded`.
+    """
     with store_errors(out, OSError):
-        _claim(out, _plain(settings))
+        _claim(out, _plain(settings), _plain(unrecorded or {}))
 
 
 def was_claimed_with(out: UPath, settings: dict[str, Any]) -> bool:
-    """Whether `out` holds a run that has all of these settings."""
+    """Whether `out` holds a run that agrees with these settings, as far as it recorded them."""
     with store_errors(out, OSError):
-        before = read_json(out / _SETTINGS) if (out / _SETTINGS).exists() else {}
-    return all(before.get(name) == value for name, value in _plain(settings).items())
+        before = dict(_flatten(read_json(out / _SETTINGS))) if (out / _SETTINGS).exists() else {}
+    return bool(before) and all(before.get(name, value) == value for name, value in _flatten(_plain(settings)))
 
 
 def check_shared(out: UPath) -> None:
@@ -84,10 +87,10 @@ def store_errors(out: UPath, *others: type[Exception]) -> Iterator[None]:
         ) from None
 
 
-def _claim(out: UPath, settings: dict[str, Any]) -> None:
+def _claim(out: UPath, settings: dict[str, Any], unrecorded: dict[str, Any]) -> None:
     out.fs.invalidate_cache()
     if (out / _SETTINGS).exists():
-        before, now = dict(_flatten(read_json(out / _SETTINGS))), dict(_flatten(settings))
+        before, now = dict(_flatten(unrecorded)) | dict(_flatten(read_json(out / _SETTINGS))), dict(_flatten(settings))
         changes = [
             f"{name} was {before.get(name)!r}, now {now.get(name)!r}"
             for name in sorted(before.keys() | now.keys())
@@ -106,9 +109,9 @@ def _claim(out: UPath, settings: dict[str, Any]) -> None:
 
 
 @contextmanager
-def claimed(out: UPath, settings: dict[str, Any]) -> Iterator[None]:
+def claimed(out: UPath, settings: dict[str, Any], unrecorded: dict[str, Any] | None = None) -> Iterator[None]:
     """Claim `out`, and leave no trace there of a job that fails before it commits anything."""
-    claim_output(out, settings)
+    claim_output(out, settings, unrecorded)
     try:
         with store_errors(out):
             yield

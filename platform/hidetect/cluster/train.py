@@ -37,7 +37,7 @@ from hidetect.training.examples import ExampleIndex
 from hidetect.training.preflight import Plan, plan_run
 from hidetect.training.preparation import Preparer, read_families
 from hidetect.training.routing import Router, TableFile, fit_exits
-from hidetect.training.stages import adopt_patch, record_seen, train_ngram
+from hidetect.training.stages import adopt_patch, graph_tokenizer, record_seen, train_ngram
 from hidetect.training.workspace import Workspace
 
 
@@ -56,7 +56,7 @@ def train(shards: Sequence[Shard], survey: Survey, out: UPath, config: TrainConf
     for setting, model in config.saved_sources().items():
         fingerprints[f"{setting}_fingerprint"] = SavedDetector.open(model).fingerprint
     workspace = Workspace(out)
-    with claimed(out, config.recipe() | fingerprints):
+    with claimed(out, config.recipe() | fingerprints, unrecorded=TrainConfig().recipe()):
         if not (out / MANIFEST).exists():
             plan = plan_run(survey, config)
             with connected():
@@ -88,14 +88,15 @@ class _Run:
 
     def _prepare(self, shards: Sequence[Shard], survey: Survey, plan: Plan) -> None:
         config = self._config
-        with_models = bool(plan.humanize and config.humanize.checkpoints())
+        graphs = partial(graph_tokenizer, config) if config.coco_stages() else None
+        with_models = bool(graphs or (plan.humanize and config.humanize.checkpoints()))
         counts = run_sharded(
             shards,
             partial(read_families, config=config.corpus),
-            partial(Preparer, config, survey.splitter, plan.rates, plan.humanize, plan.tokenizer),
+            partial(Preparer, config, survey.splitter, plan.rates, plan.humanize, plan.tokenizer, graphs=graphs),
             self._workspace.work / "prepared",
             {},
-            "Humanizing and tokenising",
+            "Humanizing and building graphs" if graphs else "Humanizing and tokenising",
             gpus_per_worker=int(self._gpu and with_models),
             chunk_characters=ENCODER_CHUNK_CHARACTERS if with_models else CHUNK_CHARACTERS,
         )

@@ -19,6 +19,7 @@ from hidetect.detection.reading import Reading
 from hidetect.detection.result import StageName
 from hidetect.detection.seen import read_seen, text_hash, write_seen
 from hidetect.errors import HidetectError
+from hidetect.models.coco import Coco
 from hidetect.models.encoder import EncoderSpec
 from hidetect.models.hardware import Runtime
 from hidetect.models.hub import cache_folder, resolve
@@ -43,7 +44,7 @@ class SavedStage:
 
     @classmethod
     def of(cls, kind: str, folder: Path) -> "SavedStage":
-        if kind not in ("encoder", "classifier"):
+        if kind not in ("encoder", "classifier", "coco"):
             return cls(kind, folder_digest(folder))
         spec = EncoderSpec.read(folder)
         return cls(kind, folder_digest(folder), spec.base, spec.revision)
@@ -61,14 +62,15 @@ class SavedStage:
             from hidetect.models.zero_shot import ZeroShotSpec
 
             return ZeroShotSpec.read(local).fetch(local)
-        return [local, *([resolve(self.base, self.revision).folder] if self.base else [])]
+        folders = [local, *([resolve(self.base, self.revision).folder] if self.base else [])]
+        return [*folders, coco.fetch()] if (coco := Coco.read(local)) else folders
 
     def made_whole(self, local: Path, scratch: Path) -> Path:
         """Its files with those models merged in."""
         if self.kind == "zero_shot":
             from hidetect.models.zero_shot import save_whole
-        elif self.base:
-            from hidetect.models.network import save_whole
+        elif self.base or self.kind == "coco":
+            from hidetect.models.blueprint import save_whole
         else:
             return local
         save_whole(local, scratch)

@@ -5,6 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+# A row: the id of each token or, for CoCo, a few numbers for each.
+Tokens = Sequence[int] | NDArray[np.integer]
+
 
 def token_batches(
     lengths: Sequence[int] | NDArray[np.integer], budget: int, multiple: int = 1, most_padding: float = 0.2
@@ -28,12 +31,11 @@ def token_batches(
     return batches
 
 
-def pad(
-    rows: Sequence[Sequence[int] | NDArray[np.integer]], pad_id: int
-) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+def pad(rows: Sequence[Tokens], pad_id: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """Token ids padded to the longest row, and their attention mask."""
     lengths = np.array([len(row) for row in rows])
     mask = np.arange(lengths.max()) < lengths[:, None]
-    ids = np.full(mask.shape, pad_id, dtype=np.int64)
-    ids[mask] = np.concatenate(rows)
+    tokens = np.concatenate(rows)
+    ids = np.full(mask.shape + tokens.shape[1:], pad_id, dtype=np.int64)
+    ids[mask] = tokens
     return ids, mask.astype(np.int64)

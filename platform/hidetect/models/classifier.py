@@ -5,7 +5,7 @@ from pathlib import Path
 
 from hidetect.corpora.spellings import as_key, known_labels
 from hidetect.errors import HidetectError
-from hidetect.models.network import Blueprint
+from hidetect.models.blueprint import Blueprint
 
 
 def save_classifier(folder: Path, name: str, max_tokens: int, ai: str | None) -> None:

@@ -5,29 +5,28 @@ The weights are the whole network or, where `base` names a hub model, the head a
 """
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hidetect.models.batching import pad, token_batches
+from hidetect.models.batching import Tokens
+from hidetect.models.forward import BatchedNetwork
 from hidetect.models.hardware import Runtime
 from hidetect.models.stage import Scores
 from hidetect.models.tokens import WindowTokenizer
+
+if TYPE_CHECKING:
+    from hidetect.models.network import TokenNetwork
 
 SPEC_FILE = "encoder.json"
 TOKENIZER_FILE = "tokenizer.json"
 WEIGHTS_FILE = "weights.safetensors"
 
-# A CPU is fastest while a batch's activations stay in its cache; a GPU needs far more to be busy.
-_CPU_BATCH_TOKENS = 1024
-_GPU_BATCH_TOKENS = 65_536
-
-Padded = tuple[NDArray[np.int64], NDArray[np.int64]]
-Outputs = tuple[NDArray[np.float32], NDArray[np.float32]]  # a batch's embeddings and logits
-Forward = Callable[[list[Padded]], list[Outputs]]
+Tokenize = Callable[[Sequence[str]], Sequence[Tokens]]
 
 
 @dataclass(frozen=True)
@@ -37,6 +36,7 @@ class EncoderSpec:
     base: str | None = None
     revision: str | None = None
     ai_labels: list[int] | None = None  # of a classifier that was trained elsewhere, and keeps its own head
+    head: str = "tanh"
 
     @classmethod
     def read(cls, folder: Path) -> "EncoderSpec":
@@ -45,39 +45,32 @@ class EncoderSpec:
 
 class EncoderStage:
     def __init__(self, folder: Path, runtime: Runtime) -> None:
-        self._spec = EncoderSpec.read(folder)
-        self._tokenize = WindowTokenizer((folder / TOKENIZER_FILE).read_text("utf-8"), self._spec.max_tokens)
-        self._budget = _GPU_BATCH_TOKENS if runtime.uses_gpu() else _CPU_BATCH_TOKENS
-        self._forward = _load_forward(folder, runtime)
+        spec = EncoderSpec.read(folder)
+        self.tokenize = self._tokenizer(folder, spec, runtime)
+        self._network = BatchedNetwork(folder, _load, spec.pad_id, runtime)
 
     def score(self, windows: Sequence[str]) -> Scores:
-        scores = np.empty(len(windows))
-        for batch, (_, logits) in self._run(windows):
+        return self.score_tokens(self.tokenize(windows))
+
+    def score_tokens(self, rows: Sequence[Tokens]) -> Scores:
+        scores = np.empty(len(rows))
+        for batch, (_, logits) in self._network(rows):
             scores[batch] = logits
         return scores
 
     def embed(self, windows: Sequence[str]) -> list[NDArray[np.float32]]:
         found = {
             index: vector
-            for batch, outputs in self._run(windows)
-            for index, vector in zip(batch, outputs[0], strict=True)
+            for batch, (vectors, _) in self._network(self.tokenize(windows))
+            for index, vector in zip(batch, vectors, strict=True)
         }
         return [found[index] for index in sorted(found)]
 
-    def _run(self, windows: Sequence[str]) -> Iterator[tuple[NDArray[np.intp], Outputs]]:
-        rows = self._tokenize(windows)
-        batches = token_batches([len(row) for row in rows], self._budget)
-        padded = [pad([rows[index] for index in batch], self._spec.pad_id) for batch in batches]
-        return zip(batches, self._forward(padded), strict=True)
+    def _tokenizer(self, folder: Path, spec: EncoderSpec, runtime: Runtime) -> Tokenize:
+        return WindowTokenizer((folder / TOKENIZER_FILE).read_text("utf-8"), spec.max_tokens)
 
 
-def _load_forward(folder: Path, runtime: Runtime) -> Forward:
-    # Each runtime takes up to seconds to import, so only the chosen one is.
-    if runtime.uses_openvino():
-        from hidetect.models.openvino_runtime import load_openvino
+def _load(folder: Path) -> "TokenNetwork":
+    from hidetect.models.blueprint import load_network
 
-        if forward := load_openvino(folder, runtime):
-            return forward
-    from hidetect.models.torch_runtime import load_torch
-
-    return load_torch(folder, runtime)
+    return load_network(folder)

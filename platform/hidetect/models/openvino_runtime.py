@@ -6,13 +6,17 @@ import threading
 import warnings
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hidetect.models.encoder import Forward, Outputs, Padded
+from hidetect.models.forward import Forward, Loader, Outputs, Padded
 from hidetect.models.hardware import Runtime
 from hidetect.models.hub import cache_folder
 from hidetect.storage.files import folder_digest
+
+if TYPE_CHECKING:
+    from hidetect.models.network import TokenNetwork
 
 # OpenVINO reports its own import to a server, unless its telemetry package fails to import.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
@@ -22,11 +26,11 @@ _GRAPH = "graph.xml"
 _TOLERANCE = 0.01  # in logits, between torch and the converted graph, both in fp32
 
 
-def load_openvino(folder: Path, runtime: Runtime) -> Forward | None:
-    """The stage's converted graph, made on first use and cached. None where it cannot be converted."""
+def load_openvino(folder: Path, load: Loader, runtime: Runtime) -> Forward | None:
+    """The folder's converted graph, made on first use and cached. None where it cannot be converted."""
     cached = cache_folder() / "openvino" / f"{folder_digest(folder)}-{openvino.__version__.split('-')[0]}"
     core = openvino.Core()
-    graph = core.read_model(cached / _GRAPH) if (cached / _GRAPH).exists() else _convert(folder, core, cached)
+    graph = core.read_model(cached / _GRAPH) if (cached / _GRAPH).exists() else _convert(load(folder), core, cached)
     if graph is None:
         return None
     native_bf16 = "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
@@ -47,26 +51,20 @@ def load_openvino(folder: Path, runtime: Runtime) -> Forward | None:
     return forward
 
 
-def _convert(folder: Path, core: openvino.Core, cached: Path) -> openvino.Model | None:
+def _convert(module: "TokenNetwork", core: openvino.Core, cached: Path) -> openvino.Model | None:
     import torch
 
-    from hidetect.models.network import load_network
-
-    def probe(lengths: list[int]) -> tuple[torch.Tensor, torch.Tensor]:
-        mask = (torch.arange(max(lengths)) < torch.tensor(lengths)[:, None]).long()
-        return (5 + torch.arange(mask.numel()).reshape(mask.shape) % 50) * mask, mask
-
-    module = load_network(folder)
+    example, other = module.example([9, 6]), module.example([40, 23, 3])
+    shapes = [[-1, -1, *part.shape[2:]] for part in example]
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         try:
-            graph = openvino.convert_model(module, example_input=probe([9, 6]), input=[[-1, -1], [-1, -1]])
+            graph = openvino.convert_model(module, example_input=example, input=shapes)
             # A trace can freeze a shape or a branch, so the graph must prove itself on another batch.
-            other = probe([40, 23, 3])
             checked = core.compile_model(graph, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
-            logits = checked([part.numpy() for part in other])[1]
+            logits = checked([part.numpy() for part in other]).to_tuple()[-1]
         except Exception:  # each architecture fails in a way of its own, and torch can run them all
             return None
-        if not np.allclose(logits, module(*other)[1].numpy(), atol=_TOLERANCE):
+        if not np.allclose(logits, module(*other)[-1].numpy(), atol=_TOLERANCE):
             return None
     # A read-only cache, or another process that finished first, is no reason to fail.
     with suppress(OSError):

@@ -18,12 +18,13 @@ KINDS = {
     "ngram": ("hidetect.models.ngram", "NgramStage"),
     "encoder": ("hidetect.models.encoder", "EncoderStage"),
     "classifier": ("hidetect.models.encoder", "EncoderStage"),
+    "coco": ("hidetect.models.coco", "CocoStage"),
     "zero_shot": ("hidetect.models.zero_shot", "ZeroShotStage"),
     "watermark": ("hidetect.models.watermark", "WatermarkStage"),
     "absent": ("hidetect.models.stage", "AbsentStage"),
 }
 # These are slow on a CPU, and gain from a GPU.
-NEURAL_KINDS = ("encoder", "classifier", "zero_shot", "watermark")
+NEURAL_KINDS = ("encoder", "classifier", "coco", "zero_shot", "watermark")
 
 
 class Stage(Protocol):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from tokenizers import Tokenizer
+from tokenizers import Encoding, Tokenizer
 
 
 class WindowTokenizer:
@@ -17,3 +17,6 @@ class WindowTokenizer:
     def __call__(self, windows: Sequence[str]) -> list[list[int]]:
         # An empty window still needs one position to pool over.
         return [encoded.ids or [0] for encoded in self._tokenizer.encode_batch_fast(list(windows))]
+
+    def with_offsets(self, windows: Sequence[str]) -> list[Encoding]:
+        return self._tokenizer.encode_batch(list(windows))

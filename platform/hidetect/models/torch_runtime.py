@@ -1,17 +1,15 @@
 """Scoring with torch: on GPUs, and wherever OpenVINO cannot."""
 
-from pathlib import Path
-
 import torch
 
-from hidetect.models.encoder import Forward, Outputs, Padded
+from hidetect.models.forward import Forward, Outputs, Padded
 from hidetect.models.hardware import Runtime, torch_device, torch_dtype
-from hidetect.models.network import load_network
+from hidetect.models.network import TokenNetwork
 
 
-def load_torch(folder: Path, runtime: Runtime) -> Forward:
+def load_torch(network: TokenNetwork, runtime: Runtime) -> Forward:
     device = torch_device(runtime)
-    network = load_network(folder).to(device)
+    network.to(device)
     # The head stays in fp32, since bf16 logits would tie. So do buffers, such as rotary frequencies.
     for weight in network.encoder.parameters():
         weight.data = weight.data.to(torch_dtype(device))
@@ -20,6 +18,6 @@ def load_torch(folder: Path, runtime: Runtime) -> Forward:
     def forward(batches: list[Padded]) -> list[Outputs]:
         # Every batch is queued before any result is read, so that a GPU does not wait for Python.
         queued = [network(*(torch.from_numpy(part).to(device) for part in batch)) for batch in batches]
-        return [(embeddings.cpu().numpy(), logits.cpu().numpy()) for embeddings, logits in queued]
+        return [tuple(output.cpu().numpy() for output in outputs) for outputs in queued]
 
     return forward

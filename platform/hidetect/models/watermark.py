@@ -9,9 +9,9 @@ import torch
 from transformers import AutoConfig, WatermarkDetector, WatermarkingConfig
 
 from hidetect.errors import HidetectError
+from hidetect.models.blueprint import Blueprint
 from hidetect.models.encoder import TOKENIZER_FILE
 from hidetect.models.hardware import Runtime, torch_device
-from hidetect.models.network import Blueprint
 from hidetect.models.stage import Scores
 from hidetect.models.tokens import WindowTokenizer
 

@@ -21,10 +21,10 @@ from transformers import AutoModelForCausalLM
 
 from hidetect.errors import HidetectError
 from hidetect.models.batching import pad, token_batches
+from hidetect.models.blueprint import Blueprint, quiet_transformers
 from hidetect.models.encoder import TOKENIZER_FILE
 from hidetect.models.hardware import Runtime, torch_device, torch_dtype
 from hidetect.models.hub import resolve
-from hidetect.models.network import Blueprint, quiet_transformers
 from hidetect.models.stage import Scores
 from hidetect.models.tokens import WindowTokenizer
 

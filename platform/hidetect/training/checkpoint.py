@@ -11,7 +11,7 @@ from hidetect.errors import HidetectError
 from hidetect.storage.files import write_bytes
 
 FORMAT_VERSION = 1
-_TENSORS = ("weights", "moments", "best_weights")
+_TENSORS = ("weights", "moments", "best_weights", "objective")
 
 
 @dataclass
@@ -20,6 +20,7 @@ class Checkpoint:
     weights: dict[str, Tensor] = field(default_factory=dict)
     moments: dict[str, Tensor] = field(default_factory=dict)
     best_weights: dict[str, Tensor] = field(default_factory=dict)
+    objective: dict[str, Tensor] = field(default_factory=dict)  # CoCo's queue and key encoder
     best_loss: float = float("inf")
     stale: int = 0  # validations since the best
 

@@ -1,4 +1,7 @@
-"""The settings of `hidetect train`. configs/preset/ gives them values for each kind of machine."""
+"""The settings of `hidetect train`. configs/preset/ gives them values for each kind of machine.
+
+A new setting's default here is what earlier releases did, so that their runs resume. Presets may choose better.
+"""
 
 import re
 from dataclasses import asdict, dataclass, field
@@ -12,6 +15,7 @@ from hidetect.detection.saved import names_saved
 from hidetect.errors import HidetectError
 from hidetect.humanize.humanizer import HumanizeConfig
 from hidetect.models.borrowed import Borrowed
+from hidetect.models.entities import DEFAULT_ENTITY_MODEL
 from hidetect.models.hub import absolute_if_folder
 from hidetect.storage.files import locate
 
@@ -23,7 +27,7 @@ def _check(holds: object, setting: str, wanted: str) -> None:
 
 @dataclass
 class StageConfig:
-    kind: str = "encoder"  # or ngram, for the coarse stage
+    kind: str = "encoder"  # or coco; or ngram, for the coarse stage
     humanized: bool = True  # whether it trains on humanized rows too
     epochs: float = 2
     max_steps: int | None = None
@@ -34,8 +38,12 @@ class StageConfig:
     validations: int = 4  # spread evenly over the run
     patience: int | None = None  # stop after this many validations without a new best
 
+    @property
+    def has_encoder(self) -> bool:
+        return self.kind != "ngram"
+
     def check(self, name: str) -> None:
-        kinds = ("encoder", "ngram") if name == "coarse" else ("encoder",)
+        kinds = ("encoder", "coco", "ngram") if name == "coarse" else ("encoder", "coco")
         _check(self.kind in kinds, f"{name}.kind", " or ".join(kinds))
         _check(self.batch >= 4, f"{name}.batch", "4 or more, to hold a pair of each class")
         for setting in ("epochs", "max_steps", "lr", "validations", "patience"):
@@ -62,6 +70,30 @@ class LossConfig:
 
 
 @dataclass
+class CocoConfig:
+    """For a stage of the kind coco, which has this loss instead."""
+
+    entities: str = DEFAULT_ENTITY_MODEL  # a NER model: a hub name or a folder
+    nodes: str = "entities"  # or sentences
+    lstm: bool = True  # false averages the sentences
+    contrast: str = "icl"  # the improved contrastive loss; scl, the supervised one; or none
+    weight: float = 0.6  # of the contrast; cross-entropy has the rest
+    temperature: float = 0.2
+    beta: float = 1.0
+    momentum: float = 0.999  # at most: a short run lowers it
+    queue: int = 4096  # keys, and at most half of the examples
+
+    def __post_init__(self) -> None:
+        _check(self.nodes in ("entities", "sentences"), "coco.nodes", "entities or sentences")
+        _check(self.contrast in ("icl", "scl", "none"), "coco.contrast", "icl, scl or none")
+        for setting in ("weight", "momentum"):
+            _check(0 <= getattr(self, setting) < 1, f"coco.{setting}", "0 or more and under 1")
+        for setting in ("temperature", "beta", "queue"):
+            _check(getattr(self, setting) > 0, f"coco.{setting}", "above 0")
+        self.entities = absolute_if_folder(self.entities)
+
+
+@dataclass
 class NgramConfig:
     bits: int = 21  # it has 2 ** bits weights
     strength: float = 0.5  # scikit-learn's C: lower is smoother
@@ -78,11 +110,13 @@ class RoutingConfig:
     human_exit: bool = True
     human_share: float = 0.85  # at most this share of human windows ends at the coarse stage
     recall_cost: float = 0.02  # and at most this share of AI windows ends there as human
+    ai_margin: float = 1.0  # the AI exit has no second opinion, so it lies this many logits above nearly all people
     least_share: float = 0.25  # of each class's rows, that the subdivision stage is topped up to
 
     def __post_init__(self) -> None:
         for setting in ("human_share", "recall_cost", "least_share"):
             _check(0 <= getattr(self, setting) <= 1, f"routing.{setting}", "a share from 0 to 1")
+        _check(self.ai_margin >= 0, "routing.ai_margin", "0 or more")
 
 
 @dataclass
@@ -98,6 +132,7 @@ class CalibrationConfig:
 @dataclass
 class DataConfig:
     humanize: str = "auto"  # always, never, or auto: unless the corpus's AI text is humanized already
+    careless_share: float = 1.0  # of people's texts, that get a variant
     crops: int | None = 2  # random excerpts of each text, at most; null takes its opening
     # The most texts of each class. A larger split is thinned evenly over its sources.
     train: int | None = None
@@ -113,6 +148,7 @@ class DataConfig:
         for setting in ("crops", "train", "valid", "calibration", "test", "validation_rows"):
             value = getattr(self, setting)
             _check(value is None or value > 0, f"data.{setting}", "above 0")
+        _check(0 <= self.careless_share <= 1, "data.careless_share", "a share from 0 to 1")
         _check(min(self.mix.values(), default=0) >= 0, "A weight in data.mix", "0 or more")
 
 
@@ -131,6 +167,7 @@ class TrainConfig:
     encoder: str = "distilbert/distilroberta-base"  # a hub name or a folder
     layers: int | None = None  # keep only the encoder's first layers
     max_tokens: int = 512
+    head: str = "tanh"  # the paper's three layers, or linear, whose logits do not level off
     lora: int | None = None  # the adapters' rank; null fine-tunes all but the embeddings
     dropout: bool = True
     seed: int = 0
@@ -141,6 +178,7 @@ class TrainConfig:
     subdivision: StageConfig = field(default_factory=StageConfig)
     ngram: NgramConfig = field(default_factory=NgramConfig)
     loss: LossConfig = field(default_factory=LossConfig)
+    coco: CocoConfig = field(default_factory=CocoConfig)
     routing: RoutingConfig = field(default_factory=RoutingConfig)
     calibration: CalibrationConfig = field(default_factory=CalibrationConfig)
     reading: Reading = field(default_factory=Reading)
@@ -164,6 +202,7 @@ class TrainConfig:
         for setting in ("layers", "lora", "workers", "memory_tokens"):
             value = getattr(self, setting)
             _check(value is None or value > 0, setting, "above 0")
+        _check(self.head in ("tanh", "linear"), "head", "tanh or linear")
         _check(self.max_tokens >= 16, "max_tokens", "16 or more")
         _check(min(self.seed, self.max_failures) >= 0, "seed and max_failures", "0 or more")
         _check(
@@ -195,7 +234,10 @@ class TrainConfig:
         return {setting: model for setting, model in named.items() if model and names_saved(model)}
 
     def encoder_stages(self) -> list[str]:
-        return [name for name in ("coarse", "subdivision") if self.trains(name) and self.stage(name).kind == "encoder"]
+        return [name for name in ("coarse", "subdivision") if self.trains(name) and self.stage(name).has_encoder]
+
+    def coco_stages(self) -> list[str]:
+        return [name for name in self.encoder_stages() if self.stage(name).kind == "coco"]
 
     def recipe(self) -> dict[str, Any]:
         """The settings that decide the result."""

@@ -10,8 +10,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from upath import UPath
 
+from hidetect.models.coco import GRAPH_TOKEN_WIDTH
 from hidetect.storage.tables import read_table
-from hidetect.training.preparation import VALID_FOLD
+from hidetect.training.preparation import GRAPH_TOKENS, VALID_FOLD
 
 Mask = NDArray[np.bool_]
 
@@ -74,21 +75,25 @@ class ExampleIndex:
 class Examples:
     """Tokens lie in a memory-mapped scratch file, so a corpus need not fit in memory."""
 
-    def __init__(self, labels: NDArray[np.int64], tokens: Iterable[pa.ListArray], order: NDArray[np.intp]) -> None:
+    def __init__(
+        self, labels: NDArray[np.int64], tokens: Iterable[pa.ListArray], order: NDArray[np.intp], width: int = 1
+    ) -> None:
+        """Each token is `width` numbers in a row."""
         lengths = [np.zeros(1, np.int64)]
         with tempfile.TemporaryFile() as scratch:
             for rows in tokens:
                 scratch.write(rows.flatten().to_numpy().astype(np.int32, copy=False).data)
                 lengths.append(rows.value_lengths().to_numpy())
             scratch.flush()
-            self._tokens = np.memmap(scratch, np.int32, "r")
-        bounds = np.concatenate(lengths).cumsum()
+            self._tokens = np.memmap(scratch, np.int32, "r").reshape((-1, width) if width > 1 else -1)
+        bounds = np.concatenate(lengths).cumsum() // width
         self._starts, self._ends = bounds[:-1][order], bounds[1:][order]
         self.labels = labels[order]
 
     @classmethod
-    def select(cls, index: ExampleIndex, chosen: Mask) -> "Examples":
-        return cls(index.labels[chosen], index.column("tokens", chosen), np.argsort(index.keys[chosen]))
+    def select(cls, index: ExampleIndex, chosen: Mask, graphs: bool = False) -> "Examples":
+        column, width = (GRAPH_TOKENS, GRAPH_TOKEN_WIDTH) if graphs else ("tokens", 1)
+        return cls(index.labels[chosen], index.column(column, chosen), np.argsort(index.keys[chosen]), width)
 
     def __len__(self) -> int:
         return len(self.labels)

@@ -12,19 +12,19 @@ from upath import UPath
 
 from hidetect.errors import HidetectError
 from hidetect.training.checkpoint import Checkpoint
-from hidetect.training.config import LossConfig, StageConfig
+from hidetect.training.config import StageConfig
 from hidetect.training.examples import Examples
 from hidetect.training.gather import rank, summed
 from hidetect.training.journal import Journal
 from hidetect.training.sampler import BatchPlan
-from hidetect.training.step import Engine, accumulate_gradient, cut_pieces, run_piece
+from hidetect.training.step import Engine, Objective, accumulate_gradient, cut_pieces, run_piece
 
 
 @dataclass(frozen=True)
 class Loop:
     engine: Engine
     stage: StageConfig
-    loss: LossConfig
+    objective: Objective
     seed: int
     pad_id: int
     memory_tokens: int
@@ -38,7 +38,8 @@ class Loop:
         state = Checkpoint.read(checkpoint)
         if state.step:
             self.engine.restore(state.weights, state.moments, state.step)
-            state.weights = state.moments = {}
+            self.objective.restore(state.objective)
+            state.weights = state.moments = state.objective = {}
         journal = Journal(logs, status, state.step, steps) if rank() == 0 else None
         saved_at = time.monotonic()
 
@@ -58,8 +59,9 @@ class Loop:
                 state.weights, state.moments = self.engine.weights(), self.engine.moments()
                 if journal:
                     journal.flush()
+                    state.objective = self.objective.state()
                     state.write(checkpoint)
-                state.weights = state.moments = {}
+                state.weights = state.moments = state.objective = {}
                 saved_at = time.monotonic()
         if journal:
             journal.flush()
@@ -74,8 +76,8 @@ class Loop:
         rows = train.tokens(chosen)
         labels = torch.from_numpy(train.labels[chosen]).to(device)
         self.engine.train(True)
-        pieces, fits = cut_pieces(rows, self.pad_id, self.memory_tokens, device)
-        shares = accumulate_gradient(self.engine, pieces, fits, labels, self.loss, (self.seed, step))
+        pieces, fits = cut_pieces(rows, self.pad_id, self.memory_tokens, device, self.engine.packs)
+        shares = accumulate_gradient(self.engine, pieces, fits, labels, self.objective, (self.seed, step))
         *totals, any_due = summed(torch.stack([*shares.values(), shares["loss"].new_tensor(due)])).tolist()
         figures = dict(zip(shares, totals, strict=True))
         _check_finite(figures["loss"], step + 1)

@@ -6,33 +6,37 @@ from torch.nn import functional
 
 from hidetect.training.config import LossConfig
 from hidetect.training.gather import gather
+from hidetect.training.step import Objective
 
 # The columns of a batch's labels. Origin is 1 for AI. In the others, human rows share a label that no AI row has.
 GRAINS = ("method", "level", "humanized", "origin")
 
 
-def batch_loss(
-    embeddings: Tensor, logits: Tensor, positions: Tensor, labels: Tensor, config: LossConfig
-) -> tuple[Tensor, dict[str, Tensor]]:
-    """This worker's share of the global batch's loss, and of its parts: summed over workers, they are whole.
+class MultiGrained(Objective):
+    def __init__(self, config: LossConfig) -> None:
+        self._config, self.separable = config, not config.contrastive
 
-    `labels` has a row for each row of the global batch, and this worker holds those at `positions`.
-    """
+    def __call__(
+        self, embeddings: Tensor, logits: Tensor, positions: Tensor, labels: Tensor
+    ) -> tuple[Tensor, dict[str, Tensor]]:
+        config, parts = self._config, {"cross_entropy": cross_entropy(logits, positions, labels)}
+        if not config.contrastive:
+            return parts["cross_entropy"], parts
+        anchors = functional.normalize(embeddings, dim=-1)
+        cosines = anchors @ gather(anchors, positions, len(labels)).T
+        terms = _contrast(cosines, positions, labels, config)
+        # An AI anchor takes every grain. A human one takes origin alone, with the weight of all four.
+        ai_weights = cosines.new_tensor([getattr(config, grain) for grain in GRAINS])
+        human_weights = torch.cat([ai_weights.new_zeros(len(GRAINS) - 1), ai_weights.sum()[None]])
+        weights = torch.where(labels[positions, -1, None] == 1, ai_weights, human_weights)
+        by_grain = (weights * terms).sum(0) / len(labels)
+        loss = config.contrastive * by_grain.sum() + (1 - config.contrastive) * parts["cross_entropy"]
+        return loss, parts | dict(zip(GRAINS, by_grain, strict=True))
+
+
+def cross_entropy(logits: Tensor, positions: Tensor, labels: Tensor) -> Tensor:
     origins = labels[positions, -1].float()
-    cross_entropy = functional.binary_cross_entropy_with_logits(logits, origins, reduction="sum")
-    parts = {"cross_entropy": cross_entropy / len(labels)}
-    if not config.contrastive:
-        return parts["cross_entropy"], parts
-    anchors = functional.normalize(embeddings, dim=-1)
-    cosines = anchors @ gather(anchors, positions, len(labels)).T
-    terms = _contrast(cosines, positions, labels, config)
-    # An AI anchor takes every grain. A human one takes origin alone, with the weight of all four.
-    ai_weights = cosines.new_tensor([getattr(config, grain) for grain in GRAINS])
-    human_weights = torch.cat([ai_weights.new_zeros(len(GRAINS) - 1), ai_weights.sum()[None]])
-    weights = torch.where(origins[:, None] == 1, ai_weights, human_weights)
-    by_grain = (weights * terms).sum(0) / len(labels)
-    loss = config.contrastive * by_grain.sum() + (1 - config.contrastive) * parts["cross_entropy"]
-    return loss, parts | dict(zip(GRAINS, by_grain, strict=True))
+    return functional.binary_cross_entropy_with_logits(logits, origins, reduction="sum") / len(labels)
 
 
 def _contrast(cosines: Tensor, positions: Tensor, labels: Tensor, config: LossConfig) -> Tensor:

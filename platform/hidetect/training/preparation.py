@@ -1,7 +1,7 @@
 """Corpus rows in; tokenised training examples and whole held-out documents out."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import groupby, islice
 from math import ceil
@@ -16,6 +16,7 @@ from hidetect.corpora.splits import Splitter, hash_of
 from hidetect.detection.calibrating import excerpts
 from hidetect.detection.seen import text_hash
 from hidetect.humanize.humanizer import Humanizer
+from hidetect.models.coco import GraphTokenizer
 from hidetect.models.hardware import Runtime
 from hidetect.models.tokens import WindowTokenizer
 from hidetect.storage.shard import Shard
@@ -35,6 +36,7 @@ EXAMPLES = pa.schema(
         ("tokens", pa.list_(pa.int32())),
     ]
 )
+GRAPH_TOKENS = "graph_tokens"  # one more column, where a CoCo stage is trained
 VALID_FOLD = -1
 DOCUMENTS = pa.schema(
     [("split", pa.string()), *_LABELS, ("group", pa.string()), ("excerpt", pa.bool_()), ("text", pa.string())]
@@ -75,11 +77,13 @@ class Preparer:
         humanize: set[str],
         tokenizer: tuple[str, int] | None,
         threads: int,
+        graphs: Callable[[Runtime], GraphTokenizer] | None = None,
     ) -> None:
         """`humanize` holds the labels whose rows get variants."""
         self._config, self._splitter, self._rates, self._humanize = config, splitter, rates, humanize
         self._humanizer = Humanizer(config.humanize, Runtime(threads=threads)) if humanize else None
         self._tokenize = WindowTokenizer(*tokenizer) if tokenizer else None
+        self._graphs = graphs(Runtime("cpu" if config.device == "cpu" else "auto", threads)) if graphs else None
 
     def __call__(self, families: list[Family]) -> tuple[dict[str, pa.Table], Counter[str]]:
         given = [row for family in families for row in family.rows]
@@ -105,15 +109,23 @@ class Preparer:
                 counts["judged"] += self._config.reading.read(row.text)[0].reason is None
             if split != "train":
                 documents += self._documents(row, split)
-        if self._tokenize:
-            for example, tokens in zip(examples, self._tokenize([e["text"] for e in examples]), strict=True):
-                example["tokens"] = tokens
         tables = {
-            "examples": pa.Table.from_pylist(examples, EXAMPLES),
+            "examples": self._tokenised(examples),
             "documents": pa.Table.from_pylist(documents, DOCUMENTS),
             "seen": pa.table({"hash": pa.array(seen, pa.uint64())}),
         }
         return tables, counts
+
+    def _tokenised(self, examples: list[dict]) -> pa.Table:
+        texts = [example["text"] for example in examples]
+        if self._tokenize:
+            for example, tokens in zip(examples, self._tokenize(texts), strict=True):
+                example["tokens"] = tokens
+        table = pa.Table.from_pylist(examples, EXAMPLES)
+        if self._graphs is None:
+            return table
+        flat = [tokens.ravel() for tokens in self._graphs(texts)]
+        return table.append_column(GRAPH_TOKENS, pa.array(flat, EXAMPLES.field("tokens").type))
 
     def _keeps(self, row: Row) -> bool:
         split = self._splitter.split_of(row)
@@ -121,10 +133,14 @@ class Preparer:
             return False
         if split != "test" and row.generator in self._config.data.skip_generators:
             return False
-        rate = self._rates[split, row.source or "", row.label]
-        return hash_of(f"{self._config.seed}:{row.id}") < rate * 2**64
+        return self._drawn(row.id, self._rates[split, row.source or "", row.label])
+
+    def _drawn(self, key: str, share: float) -> bool:
+        return hash_of(f"{self._config.seed}:{key}") < share * 2**64
 
     def _gets_variants(self, row: Row) -> bool:
+        if row.label == "human" and not self._drawn(f"careless:{row.id}", self._config.data.careless_share):
+            return False
         return row.label in self._humanize and self._splitter.split_of(row) != "calibration"
 
     def _examples(self, row: Row, split: str, parents: list[str]) -> Iterator[dict]:

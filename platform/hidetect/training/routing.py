@@ -19,8 +19,7 @@ from hidetect.training.workspace import FOLDS, Workspace, without_fold
 # An encoder is too dear to train once for each fold, so it leaves this one out.
 _SPARED_FOLD = 0
 _FEWEST_OF_A_METHOD = 4
-# The AI exit has no second opinion, so it lies this far, in logits, above nearly all held-out people.
-_AI_EXIT_QUANTILE, _AI_EXIT_MARGIN = 0.999, 1.0
+_AI_EXIT_QUANTILE = 0.999
 
 
 @dataclass(frozen=True)
@@ -65,7 +64,7 @@ class Router:
         self._held_out = set(self._stages)
         if not config.routing.fitted or not config.trains("coarse"):
             return
-        if config.coarse.kind == "encoder":
+        if config.coarse.has_encoder:
             self._held_out = {VALID_FOLD, _SPARED_FOLD}
             return
         for fold in range(FOLDS):
@@ -91,13 +90,13 @@ def fit_exits(index: ExampleIndex, config: RoutingConfig) -> Fusion:
     return replace(
         Fusion(),
         human_exit=float(human_exit) if config.human_exit else None,
-        ai_exit=max(float(highest), 0) + _AI_EXIT_MARGIN,
+        ai_exit=max(float(highest), 0) + config.ai_margin,
     )
 
 
 def coarse_rows(index: ExampleIndex, config: TrainConfig) -> Mask:
     chosen = np.ones(len(index.keys), bool) if config.coarse.humanized else ~index.humanized
-    if config.routing.fitted and config.coarse.kind == "encoder" and config.trains("subdivision"):
+    if config.routing.fitted and config.coarse.has_encoder and config.trains("subdivision"):
         spared = chosen & (index.folds == _SPARED_FOLD)
         for own in (index.is_ai, ~index.is_ai):
             if (chosen & own & ~spared & ~index.is_valid).any():

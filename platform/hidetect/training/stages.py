@@ -12,9 +12,11 @@ from hidetect.detection.fusion import Fusion
 from hidetect.detection.saved import SavedDetector
 from hidetect.detection.seen import read_seen, write_seen
 from hidetect.models.borrowed import Borrowed
+from hidetect.models.coco import Coco, GraphTokenizer
 from hidetect.models.hardware import Runtime
 from hidetect.models.ngram import NgramStage
 from hidetect.models.stage import load_stage
+from hidetect.models.tokens import WindowTokenizer
 from hidetect.storage.tables import read_table
 from hidetect.training.config import TrainConfig
 from hidetect.training.examples import ExampleIndex, Examples
@@ -23,10 +25,9 @@ from hidetect.training.routing import coarse_rows, subdivision_rows
 from hidetect.training.workspace import FOLDS, Workspace, without_fold
 
 if TYPE_CHECKING:
-    from torch import nn
-
-    from hidetect.models.network import Blueprint, Classifier, Network
-    from hidetect.training.step import Engine
+    from hidetect.models.blueprint import Blueprint
+    from hidetect.models.network import TokenNetwork
+    from hidetect.training.step import Engine, Objective
 
 _SCALING_ROWS = 256
 
@@ -41,11 +42,21 @@ def starting_point(config: TrainConfig, name: str) -> Path | None:
 
 
 def blueprint_of(config: TrainConfig, name: str) -> "Blueprint":
-    from hidetect.models.network import Blueprint
+    from hidetect.models.blueprint import Blueprint
 
     if start := starting_point(config, name):
         return Blueprint.of_stage(start)
-    return Blueprint.of_pretrained(config.encoder, config.max_tokens, config.layers)
+    blueprint = Blueprint.of_pretrained(config.encoder, config.max_tokens, config.layers)
+    if config.stage(name).kind == "coco":
+        blueprint = replace(blueprint, coco=Coco.of(config.coco.entities, config.coco.nodes, config.coco.lstm))
+    return replace(blueprint, spec=replace(blueprint.spec, head=config.head))
+
+
+def graph_tokenizer(config: TrainConfig, runtime: Runtime) -> GraphTokenizer:
+    blueprint = blueprint_of(config, config.coco_stages()[0])
+    assert blueprint.coco is not None
+    tokenizer = WindowTokenizer(blueprint.tokenizer, blueprint.spec.max_tokens)
+    return GraphTokenizer(tokenizer, blueprint.coco.finder(runtime))
 
 
 def train_ngram(workspace: Workspace, config: TrainConfig) -> None:
@@ -101,12 +112,12 @@ def train_encoder(
     config: TrainConfig,
     name: str,
     exits: Fusion,
-    make_engine: Callable[["nn.Module"], "Engine"],
+    make_engine: Callable[["TokenNetwork"], "Engine"],
 ) -> None:
     """What each worker of the process group runs."""
     import torch
 
-    from hidetect.models.network import load_network
+    from hidetect.models.blueprint import load_network
     from hidetect.training.gather import rank, shared_faults
     from hidetect.training.loop import Loop
     from hidetect.training.trainable import make_trainable, save_trained
@@ -114,10 +125,11 @@ def train_encoder(
     routed = name == "subdivision" and workspace.tables("routed", "examples")
     index = ExampleIndex.read(routed or workspace.tables("prepared", "examples"))
     chosen = coarse_rows(index, config) if name == "coarse" else subdivision_rows(index, exits, config)
-    train = Examples.select(index, chosen & ~index.is_valid)
-    valid = Examples.select(index, index.sample(chosen & index.is_valid, config.data.validation_rows))
+    kind = config.stage(name).kind
+    train = Examples.select(index, chosen & ~index.is_valid, kind == "coco")
+    valid = Examples.select(index, index.sample(chosen & index.is_valid, config.data.validation_rows), kind == "coco")
 
-    def untrained() -> "Network | Classifier":
+    def untrained() -> "TokenNetwork":
         torch.manual_seed(config.seed)
         return load_network(start) if start else blueprint.build()
 
@@ -125,10 +137,11 @@ def train_encoder(
         blueprint, start = blueprint_of(config, name), starting_point(config, name)
         network = untrained()
     make_trainable(network, config.lora, config.dropout)
+    objective = _objective(config, name, network, len(train))
     loop = Loop(
         make_engine(network),
         config.stage(name),
-        config.loss if name == "subdivision" else replace(config.loss, contrastive=0.0),
+        objective,
         config.seed,
         blueprint.spec.pad_id,
         config.memory_tokens,
@@ -140,4 +153,16 @@ def train_encoder(
         adapters_only = config.lora and start is None and blueprint.spec.revision
         with tempfile.TemporaryDirectory() as scratch:
             save_trained(blueprint, None if adapters_only else untrained(), best, Path(scratch))
-            workspace.finish(name, "encoder", Path(scratch))
+            workspace.finish(name, kind, Path(scratch))
+
+
+def _objective(config: TrainConfig, name: str, network: "TokenNetwork", rows: int) -> "Objective":
+    from hidetect.training.loop import count_steps
+    from hidetect.training.losses import MultiGrained
+    from hidetect.training.momentum import MomentumContrast
+
+    stage = config.stage(name)
+    if stage.kind == "coco" and config.coco.contrast != "none":
+        return MomentumContrast(network, config.coco, rows, count_steps(stage, rows))
+    contrastive = name == "subdivision" and stage.kind == "encoder"
+    return MultiGrained(config.loss if contrastive else replace(config.loss, contrastive=0.0))

@@ -1,6 +1,7 @@
 """The gradient of one global batch, the same for any number of workers and any memory limit."""
 
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -10,9 +11,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from hidetect.models.batching import pad, token_batches
-from hidetect.training.config import LossConfig
 from hidetect.training.gather import rank, world_size
-from hidetect.training.losses import batch_loss
 
 _CPU_PIECE_TOKENS = 2048
 
@@ -21,6 +20,8 @@ class Engine(Protocol):
     """A network with its optimizer, on this worker. Every worker must make the same calls."""
 
     device: torch.device
+    bf16: bool
+    packs: bool  # whether padding costs its encoder nothing
 
     def __call__(self, ids: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]: ...
 
@@ -31,8 +32,11 @@ class Engine(Protocol):
 
     def step(self, lr: float) -> None: ...
 
+    def trained(self) -> Iterator[tuple[str, Tensor]]:
+        """The trained parameters by name, whole."""
+
     def weights(self) -> dict[str, Tensor]:
-        """Copies of the trained parameters, whole, on the CPU."""
+        """Copies of those, on the CPU."""
 
     def moments(self) -> dict[str, Tensor]:
         """The optimizer's state, likewise."""
@@ -42,22 +46,49 @@ class Engine(Protocol):
 
 @dataclass(frozen=True)
 class Piece:
-    """Rows of like length that go through the network together."""
+    """Rows that go through the network together."""
 
     ids: Tensor
     mask: Tensor
     positions: Tensor  # in the global batch
 
 
+class Objective(ABC):
+    """What a stage minimises. Every worker must make the same calls."""
+
+    separable: bool  # whether it is a sum over rows
+
+    @abstractmethod
+    def __call__(
+        self, embeddings: Tensor, logits: Tensor, positions: Tensor, labels: Tensor
+    ) -> tuple[Tensor, dict[str, Tensor]]:
+        """This worker's share of the global batch's loss, and of its parts: summed over workers, they are whole.
+
+        `labels` has a row for each row of the global batch, and this worker holds those at `positions`.
+        """
+
+    def begin(self, engine: Engine, pieces: list[Piece], labels: Tensor) -> None:  # noqa: B027
+        """Once for each step, before any of its losses."""
+
+    def state(self) -> dict[str, Tensor]:
+        """What a checkpoint must hold for it, the same on every worker."""
+        return {}
+
+    def restore(self, state: dict[str, Tensor]) -> None:  # noqa: B027
+        """Go on from such a state."""
+
+
 def cut_pieces(
-    rows: Sequence[NDArray[np.int32]], pad_id: int, memory_tokens: int, device: torch.device
+    rows: Sequence[NDArray[np.int32]], pad_id: int, memory_tokens: int, device: torch.device, packs: bool = False
 ) -> tuple[list[Piece], bool]:
     """This worker's pieces of a global batch, and whether their activations fit in memory together.
 
     Every worker gets the same number of pieces and the same answer, as ZeRO's collectives need.
     """
     workers, lengths = world_size(), [len(row) for row in rows]
-    if device.type == "cpu":
+    if packs:
+        cuts = token_batches(lengths, memory_tokens * workers, multiple=workers, most_padding=1)
+    elif device.type == "cpu":
         cuts = token_batches(lengths, min(memory_tokens, _CPU_PIECE_TOKENS) * workers, multiple=workers)
     else:
         # On a GPU, padding costs less than more kernel launches.
@@ -78,7 +109,7 @@ def run_piece(engine: Engine, piece: Piece) -> tuple[Tensor, Tensor]:
 
 
 def accumulate_gradient(
-    engine: Engine, pieces: list[Piece], fits: bool, labels: Tensor, config: LossConfig, seed: Sequence[int]
+    engine: Engine, pieces: list[Piece], fits: bool, labels: Tensor, objective: Objective, seed: Sequence[int]
 ) -> dict[str, Tensor]:
     """Leave the batch's gradient in the engine. Returns this worker's share of the loss and of its parts."""
 
@@ -88,15 +119,16 @@ def accumulate_gradient(
         return run_piece(engine, pieces[index])
 
     def measure(embeddings: Tensor, logits: Tensor, positions: Tensor) -> Tensor:
-        loss, parts = batch_loss(embeddings, logits, positions, labels, config)
+        loss, parts = objective(embeddings, logits, positions, labels)
         for name, value in {"loss": loss, **parts}.items():
             shares[name] = shares.get(name, 0) + value.detach()
         # The shares add up to the loss, and the engine will divide their gradients by the number of workers.
         return loss * world_size()
 
     shares: dict[str, Tensor] = {}
-    if not fits and not config.contrastive:
-        # Cross-entropy is a sum over rows, so each piece can be finished by itself.
+    objective.begin(engine, pieces, labels)
+    if not fits and objective.separable:
+        # Each piece can be finished by itself.
         for index, piece in enumerate(pieces):
             engine.backward(measure(*forward(index), piece.positions))
         return shares

@@ -5,19 +5,23 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from hidetect.models.network import DOWN, UP, Blueprint, Classifier, Network, apply_weights
+from hidetect.models.blueprint import DOWN, UP, Blueprint, apply_weights
+from hidetect.models.network import TokenNetwork
 
 _LORA_SCALE = 2
 
 
-def make_trainable(network: Network | Classifier, lora: int | None, dropout: bool) -> None:
-    """Freeze the embeddings or, with LoRA, all of the encoder but new adapters. The head always trains."""
+def make_trainable(network: TokenNetwork, lora: int | None, dropout: bool) -> None:
+    """Freeze the embeddings or, with LoRA, all of the encoder but new adapters. All else trains."""
     if lora:
         from peft import LoraConfig, inject_adapter_in_model
+        from peft.tuners.lora import LoraLayer
 
         linear = [name for name, module in network.encoder.named_modules() if isinstance(module, nn.Linear)]
         config = LoraConfig(r=lora, lora_alpha=_LORA_SCALE * lora, target_modules=linear)
         inject_adapter_in_model(config, network.encoder)
+        for layer in (module for module in network.modules() if isinstance(module, LoraLayer)):
+            layer.cast_input_dtype_enabled = False  # it would copy each input to fp32, only for autocast to round it
     else:
         getattr(network.encoder, "embeddings", network.encoder.get_input_embeddings()).requires_grad_(False)
     if not dropout:

@@ -1,0 +1,3 @@
+# @package _global_
+# Adds the attention LSTM.
+coco: {contrast: none}

@@ -1,0 +1,3 @@
+# @package _global_
+# The encoder alone.
+coarse: {kind: encoder}

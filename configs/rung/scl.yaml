@@ -1,0 +1,3 @@
+# @package _global_
+# Adds the supervised contrastive loss.
+coco: {contrast: scl}
