@@ -13,7 +13,7 @@ from texts import mostly_human
 
 from hidetect.detection.reading import Reading
 from hidetect.models.blueprint import Blueprint
-from hidetect.models.coco import Coco, GraphTokenizer
+from hidetect.models.coco import CocoSpec, GraphTokenizer
 from hidetect.models.entities import DEFAULT_ENTITY_MODEL, load_tagger
 from hidetect.models.forward import BatchedNetwork
 from hidetect.models.hardware import Runtime
@@ -27,7 +27,7 @@ def main():
     options = parser.parse_args()
 
     windows = [window for text in mostly_human(options.corpus, options.texts) for window in Reading().read(text)[1]]
-    coco, encoder = Coco.of(DEFAULT_ENTITY_MODEL), Blueprint.of_pretrained("distilbert/distilroberta-base", 512)
+    coco, encoder = CocoSpec.of(DEFAULT_ENTITY_MODEL), Blueprint.of_pretrained("distilbert/distilroberta-base", 512)
     tokens = WindowTokenizer(coco.entity_tokenizer, coco.entity_tokens)(windows)
     jobs = {
         "Building graphs": (GraphTokenizer(WindowTokenizer(encoder.tokenizer, 512), coco.finder(Runtime())), windows)

@@ -23,7 +23,7 @@ from hidetect.detection.saved import SavedDetector, SavedStage
 from hidetect.models.blueprint import Blueprint
 from hidetect.models.ngram import NgramStage
 from hidetect.training.config import NgramConfig
-from hidetect.training.linear import featurize, fit_ngram
+from hidetect.training.ngram_fit import featurize, fit_ngram
 from samples import labelled_rows, plain_text
 
 

@@ -1,3 +1,4 @@
 # @package _global_
 # The coherence graph of entities instead.
+coarse: {kind: coco}
 coco: {lstm: false, contrast: none}

@@ -1,3 +1,4 @@
 # @package _global_
 # Adds the attention LSTM.
+coarse: {kind: coco}
 coco: {contrast: none}

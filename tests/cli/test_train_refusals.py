@@ -16,7 +16,7 @@ ROWS = labelled_rows(80)
         (ROWS, ["subdivision.lrr=2"], "Unknown setting 'subdivision.lrr'"),
         (ROWS, ["workers=many"], "Bad value for 'workers'"),
         (ROWS, ["workers"], "is not an override"),
-        (ROWS, ["preset=huge"], "Unknown preset 'huge'. Choose from: built_in, gpu, laptop, paper"),
+        (ROWS, ["preset=huge"], "Unknown preset 'huge'. Choose from: built_in, coco, gpu, laptop, paper"),
         (ROWS, ["workers=64"], "subdivision.batch must be at least workers"),
         (ROWS, ["humanize.methods=sneeze"], "sneeze"),
         (ROWS, ["encoder=/no/such/encoder"], "Cannot get the model"),

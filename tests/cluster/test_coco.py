@@ -54,6 +54,15 @@ def test_it_can_be_copied_whole_and_patched(run_cli, coco, corpus, tiny_encoder,
     assert [result.verdict for result in patched.detect(TEXTS[:2])] == ["human", "ai"]
 
 
+def test_settings_that_would_do_nothing_are_refused(run_cli, coco, corpus, tmp_path):
+    for settings, hint in (
+        ([f"init={coco}"], "Add preset=coco"),
+        (["coco.beta=2"], "need a CoCo stage"),
+        (["preset=coco", "subdivision.kind=coco"], "Add only=null"),
+    ):
+        assert hint in run_cli("train", corpus, tmp_path / "out", *settings).err
+
+
 def test_detect_draws_the_graph_and_overwrites_no_other_file(run_cli, coco, tmp_path):
     essay, page = tmp_path / "<b>essay.txt", tmp_path / "graph.html"
     essay.write_text(f"{plain_text(1, 8)} " * 15 + "<script>alert(1)</script>")

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hidetect.cluster.chunks import cut
-from hidetect.cluster.ledger import Ledger, Receipt, chunk_file, claim_output, claimed, was_claimed_with
+from hidetect.cluster.claims import claim_output, claimed, was_claimed_with
+from hidetect.cluster.ledger import Ledger, Receipt, chunk_file
 from hidetect.errors import HidetectError
 from hidetect.storage.files import locate, write_bytes
 

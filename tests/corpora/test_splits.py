@@ -32,7 +32,6 @@ def test_shares_and_counts(write):
     found, rows = surveyed(write("a.jsonl", corpus(190) + corpus(10, 190, attack="typos")))
     assert found.counts == Counter((split, row.label) for row, split in rows)
     assert [found.counts[split, "ai"] for split in SPLITS] == [65, 10, 15, 10]
-    assert found.words["test", "human"] == 30
     assert found.sources["test", "a", "ai"] == 10
     assert found.humanized["ai"] == 5
 

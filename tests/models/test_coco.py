@@ -1,4 +1,6 @@
+import shutil
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,9 +10,9 @@ from hidetect.errors import HidetectError
 from hidetect.models import openvino_runtime
 from hidetect.models.batching import pad
 from hidetect.models.blueprint import Blueprint, load_network
-from hidetect.models.coco import Coco, CocoStage
+from hidetect.models.coco import CocoSpec, CocoStage
 from hidetect.models.coco_network import WIDTH, CocoNetwork
-from hidetect.models.entities import DEFAULT_ENTITY_MODEL
+from hidetect.models.entities import DEFAULT_ENTITY_MODEL, mentions_of
 from hidetect.models.hardware import Runtime
 from samples import machine_text, plain_text
 
@@ -20,7 +22,7 @@ VARIANTS = pytest.mark.parametrize(("nodes", "lstm"), [("entities", True), ("ent
 
 @pytest.fixture(scope="module")
 def blueprint(tiny_encoder, tiny_tagger):
-    return replace(Blueprint.of_pretrained(str(tiny_encoder), 200), coco=Coco.of(str(tiny_tagger)))
+    return replace(Blueprint.of_pretrained(str(tiny_encoder), 200), coco=CocoSpec.of(str(tiny_tagger)))
 
 
 @pytest.fixture(scope="module")
@@ -56,6 +58,26 @@ def test_a_text_without_a_graph_is_scored_by_the_encoder_alone(blueprint, rows, 
     assert logits.isfinite().all()
 
 
+def test_sentences_without_entities_are_a_graph_only_where_they_are_the_nodes(blueprint, rows):
+    row = rows[0] * [1, 1, 0, 0]
+    for nodes in ("entities", "sentences"):
+        embeddings, _ = run(CocoNetwork(blueprint.build().encoder, "tanh", nodes, lstm=True), [row])
+        assert embeddings[0, -WIDTH:].any() == (nodes == "sentences")
+
+
+def test_a_tagger_in_a_folder_is_saved_without_what_lies_beside_it(tiny_tagger, tmp_path):
+    source = shutil.copytree(tiny_tagger, tmp_path / "tagger")
+    (source / "optimizer.pt").write_text("notes")
+    CocoSpec.of(str(source)).write(tmp_path / "stage")
+    assert {file.name for file in (tmp_path / "stage/entities").iterdir()} == {"config.json", "model.safetensors"}
+
+
+def test_a_name_that_opens_a_sentence_starts_at_its_first_letter():
+    """Some tokenizers count the space before a word as part of it."""
+    encoding = SimpleNamespace(word_ids=[None, 0, 1, 1, 2], offsets=[(0, 0), (0, 3), (3, 7), (7, 9), (9, 13)])
+    assert mentions_of("Go. Paris won", encoding, ["B-LOC", "O", "B-LOC", "O", "O"]) == [(4, 9)]
+
+
 def test_the_coherence_encoder_is_the_posters(blueprint):
     """Node by node, for the sentences (A, B), () and (B)."""
     encoder = CocoNetwork(blueprint.build().encoder, "tanh", "entities", lstm=False).coherence
@@ -80,11 +102,11 @@ def test_openvino_runs_the_whole_network(folder, rows):
 
 def test_a_model_that_tags_no_entities_is_refused(tiny_encoder):
     with pytest.raises(HidetectError, match="does not tag entities"):
-        Coco.of(str(tiny_encoder))
+        CocoSpec.of(str(tiny_encoder))
 
 
 def test_the_default_model_finds_whole_names():
     texts = ["The European Space Agency tests engines in Lampoldshausen, near Heilbronn.", "it rains.", ""]
-    found = Coco.of(DEFAULT_ENTITY_MODEL).finder(Runtime("cpu", backend="torch"))(texts)
+    found = CocoSpec.of(DEFAULT_ENTITY_MODEL).finder(Runtime("cpu", backend="torch"))(texts)
     names = [[text[start:end] for start, end in own] for text, own in zip(texts, found, strict=True)]
     assert names == [["European Space Agency", "Lampoldshausen", "Heilbronn"], [], []]

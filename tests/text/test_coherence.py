@@ -38,7 +38,7 @@ def test_one_sentence_or_no_entity_gives_no_graph():
     for text in ("Oslo trades with Bergen.", "It rains. It pours.", ""):
         graph = graph_of(text)
         assert (graph.nodes, graph.edges()) == ([], {"inner": [], "inter": []})
-        assert not graph.marks(np.array([(0, 0), (0, len(text))])).any()
+        assert not graph.marks(np.array([(0, 0), (0, len(text))]))[:, 1:].any()
 
 
 def test_a_long_text_is_cut_at_either_limit():

@@ -11,6 +11,7 @@ from hidetect.corpora.read import plan_corpus
 from hidetect.corpora.survey import survey
 from hidetect.detection.fusion import Fusion
 from hidetect.errors import HidetectError
+from hidetect.models.hardware import Runtime
 from hidetect.training.config import DataConfig, RoutingConfig, TrainConfig
 from hidetect.training.examples import HUMAN, ExampleIndex
 from hidetect.training.preflight import plan_run
@@ -27,7 +28,7 @@ def prepare(tmp_path, rows, *overrides):
     shards = plan_corpus(str(tmp_path / "c.jsonl"), config.corpus)
     surveyed = survey(shards, config.corpus, config.splits)
     plan = plan_run(surveyed, config)
-    preparer = Preparer(config, surveyed.splitter, plan.rates, plan.humanize, plan.tokenizer, 1)
+    preparer = Preparer(config, surveyed.splitter, plan.rates, plan.humanize, plan.tokenizer, Runtime(threads=1))
     tables, _ = preparer([family for shard in shards for family in read_families(shard, config.corpus)])
     return tables["examples"].to_pylist(), tables["documents"].to_pylist()
 

@@ -35,7 +35,8 @@ def detect(
     text_field: TextField = None,
     id_field: IdField = None,
     graph: Annotated[
-        str | None, typer.Option(metavar="PAGE.html", help="Also draw the texts' coherence graphs, into this file.")
+        str | None,
+        typer.Option(metavar="PAGE.html", help="Also draw coherence graphs. The first use fetches a NER model."),
     ] = None,
 ) -> None:
     """Say whether each text was written by AI, and show the passages."""
@@ -49,7 +50,7 @@ def detect(
     if graph is not None:
         from hidetect.evaluation.graph_page import GraphPage
 
-        place, page = _place_for_page(graph), GraphPage(detector.saved)
+        place, page = _place_for_page(graph), GraphPage(detector)
     unread = flagged = 0
     while chunk := list(islice(items, _RECORDS_AT_ONCE)):
         records = [item for item in chunk if isinstance(item, Record)]

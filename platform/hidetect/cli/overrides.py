@@ -11,7 +11,7 @@ from hydra.errors import HydraException, MissingConfigException
 from omegaconf import OmegaConf
 from omegaconf.errors import ConfigKeyError, OmegaConfBaseException
 
-from hidetect.errors import HidetectError
+from hidetect.errors import HidetectError, first_line
 
 Settings = TypeVar("Settings")
 
@@ -37,10 +37,10 @@ def load_settings(name: str, schema: type[Settings], overrides: Sequence[str] | 
         hint = f"Did you mean {' or '.join(close)}?" if close else "--help shows the main ones."
         raise HidetectError(f"Unknown setting '{error.full_key}'. {hint}") from None
     except OmegaConfBaseException as error:
-        raise HidetectError(f"Bad value for '{error.full_key}': {str(error).splitlines()[0]}") from None
+        raise HidetectError(f"Bad value for '{error.full_key}': {first_line(error)}") from None
     except HydraException as error:
         where = getattr(error, "override", " ".join(overrides))
-        raise HidetectError(f"Cannot read the override '{where}': {str(error).splitlines()[0]}") from None
+        raise HidetectError(f"Cannot read the override '{where}': {first_line(error)}") from None
 
 
 def _as_hydra(override: str, groups: Any) -> str:

@@ -54,7 +54,7 @@ def train(
     check_classes(surveyed)
 
     from hidetect.cluster import train as job
-    from hidetect.cluster.ledger import was_claimed_with
+    from hidetect.cluster.claims import was_claimed_with
 
     with job.gpu_in_reach(config) as gpu:
         if not any(override.startswith("preset=") for override in overrides):

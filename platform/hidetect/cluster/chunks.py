@@ -12,7 +12,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from upath import UPath
 
-from hidetect.cluster.ledger import Receipt, check_shared, chunk_file
+from hidetect.cluster.claims import check_shared
+from hidetect.cluster.ledger import Receipt, chunk_file
 from hidetect.storage.files import atomic_writer
 
 # An output is a table, or JSON lines where the records share no schema.

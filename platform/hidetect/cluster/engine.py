@@ -29,7 +29,7 @@ class DeepSpeedEngine:
         self._example = [part.to(device) for part in network.example([4])]
         network.to(device)
         self._trained = {name: weight for name, weight in network.named_parameters() if weight.requires_grad}
-        self._sharded = config.zero > 0
+        self._sharded, self._weights_sharded = config.zero > 0, config.zero == 3
         # torch's optimizer, since DeepSpeed's own would be compiled too.
         self._optimizer = torch.optim.AdamW(self._trained.values(), betas=_BETAS, weight_decay=weight_decay, fused=True)
         self.bf16 = config.precision == "bf16" or (config.precision == "auto" and torch_dtype(device) == torch.bfloat16)
@@ -72,7 +72,7 @@ class DeepSpeedEngine:
         self._engine.step()
 
     def trained(self) -> Iterator[tuple[str, Tensor]]:
-        return self._each(utils.safe_get_full_fp32_param if self._sharded else lambda weight: weight)
+        return self._each(utils.safe_get_full_fp32_param if self._weights_sharded else lambda weight: weight)
 
     def weights(self) -> dict[str, Tensor]:
         return _copies(self.trained())

@@ -11,8 +11,8 @@ from typing import Any
 import pyarrow as pa
 from upath import UPath
 
+from hidetect.cluster.claims import claimed
 from hidetect.cluster.launch import connected
-from hidetect.cluster.ledger import claimed
 from hidetect.cluster.pool import wants_gpu, workers_that_fit
 from hidetect.cluster.runner import CHUNK_CHARACTERS, ENCODER_CHUNK_CHARACTERS, Process, run_sharded
 from hidetect.corpora.read import CorpusConfig, plan_corpus, read_rows
@@ -27,8 +27,8 @@ from hidetect.evaluation.examiner import Examiner
 from hidetect.evaluation.findings import Findings
 from hidetect.models.hardware import Runtime, check_device
 from hidetect.progress import progress
-from hidetect.storage.files import atomic_writer, list_files, locate, remove_tree, write_bytes, write_json
-from hidetect.storage.hub import is_data_set
+from hidetect.storage.files import atomic_writer, list_files, remove_tree, write_bytes, write_json
+from hidetect.storage.hub import address_of
 from hidetect.storage.shard import Shard
 from hidetect.storage.tables import read_table
 
@@ -76,7 +76,7 @@ def examine(
     corpus: str, out: UPath, models: Sequence[str], fpr: float | None, settings: EvaluateSettings
 ) -> tuple[str, str, list[Findings]]:
     """The corpus's address, the split, and each detector's scores. Those that `out` holds are not made again."""
-    source = corpus if is_data_set(corpus) else str(locate(corpus))
+    source = address_of(corpus)
     shards = plan_corpus(corpus, settings.corpus, out)
     split, count = _choose_split(Counter(row.split for row in all_rows(shards, settings.corpus)), settings.split)
     identity = {"command": "evaluate", "source": source, "corpus": asdict(settings.corpus), "split": split}

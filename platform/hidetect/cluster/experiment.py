@@ -7,10 +7,10 @@ from functools import cache
 import pyarrow.parquet as pq
 from upath import UPath
 
+from hidetect.cluster.claims import claimed
 from hidetect.cluster.evaluate import EvaluateSettings, examine
 from hidetect.cluster.humanize import HumanizeSettings, humanize_corpus
 from hidetect.cluster.launch import connected
-from hidetect.cluster.ledger import claimed
 from hidetect.cluster.train import train
 from hidetect.corpora.read import plan_corpus
 from hidetect.corpora.splits import SplitConfig

@@ -10,8 +10,8 @@ from typing import Any
 
 import pyarrow as pa
 
+from hidetect.cluster.claims import claimed
 from hidetect.cluster.launch import ceiling, connected
-from hidetect.cluster.ledger import claimed
 from hidetect.cluster.pool import workers_that_fit
 from hidetect.cluster.runner import CHUNK_CHARACTERS, Process, run_sharded
 from hidetect.corpora.read import CorpusConfig, plan_corpus, read_rows
@@ -21,7 +21,7 @@ from hidetect.errors import HidetectError
 from hidetect.humanize.humanizer import HumanizeConfig, Humanizer, check_models
 from hidetect.models.hardware import Runtime
 from hidetect.storage.files import locate
-from hidetect.storage.hub import is_data_set
+from hidetect.storage.hub import address_of
 from hidetect.storage.plan import Shard
 
 _ROWS_CHECKED_FIRST = 1000
@@ -69,7 +69,7 @@ def humanize_corpus(source: str, destination: str, settings: HumanizeSettings) -
 
 def _identity(source: str, settings: HumanizeSettings) -> dict[str, Any]:
     """All that decides the rows, and so must not change when a run is resumed."""
-    place = source if is_data_set(source) else str(locate(source))
+    place = address_of(source)
     deciding = asdict(settings) | {"command": "humanize", "source": place, "methods": settings.names()}
     return {name: value for name, value in deciding.items() if name not in ("workers", "gpus_per_worker")}
 

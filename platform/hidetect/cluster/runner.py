@@ -23,14 +23,15 @@ from hidetect.cluster.chunks import (
     read_chunks,
     unpack,
 )
+from hidetect.cluster.claims import claimed
 from hidetect.cluster.launch import connected, user_errors
-from hidetect.cluster.ledger import Ledger, claim_output, claimed
+from hidetect.cluster.ledger import Ledger
 from hidetect.cluster.pool import READER_CPUS, Pool, size_pool, size_two_pools
 from hidetect.errors import HidetectError
 from hidetect.progress import progress
 from hidetect.storage.shard import COMPRESSED_SUFFIXES
 
-__all__ = ["Process", "Screening", "claim_output", "run_sharded"]
+__all__ = ["Process", "Screening", "run_sharded"]
 
 CHUNK_CHARACTERS = 1_000_000
 # An encoder on a CPU takes seconds over this much text.

@@ -9,8 +9,9 @@ from typing import Any
 
 from upath import UPath
 
+from hidetect.cluster.claims import PROGRESS, claimed, store_errors
 from hidetect.cluster.launch import connected
-from hidetect.cluster.ledger import PROGRESS, claimed, planned_keys, store_errors
+from hidetect.cluster.ledger import planned_keys
 from hidetect.cluster.pool import size_pool, wants_gpu, workers_that_fit
 from hidetect.cluster.runner import Screening, run_sharded
 from hidetect.cluster.scan_options import ScanOptions
@@ -21,8 +22,8 @@ from hidetect.errors import HidetectError
 from hidetect.evaluation.scan_report import render_report
 from hidetect.evaluation.scan_summary import summarize
 from hidetect.storage.fields import MISSING, list_fields, lookup
-from hidetect.storage.files import list_files, locate, read_json, write_bytes, write_json
-from hidetect.storage.hub import is_data_set
+from hidetect.storage.files import list_files, read_json, write_bytes, write_json
+from hidetect.storage.hub import address_of
 from hidetect.storage.plan import plan_shards
 from hidetect.storage.read import check_fields, read_records
 from hidetect.storage.records import Record, Reject
@@ -42,7 +43,7 @@ def scan(source: str, out: UPath, options: ScanOptions) -> dict[str, Any]:
     start = time.monotonic()
     saved = SavedDetector.open(options.model)
     budget = saved.cascade.budget(options.fpr)
-    source = source if is_data_set(source) else str(locate(source))
+    source = address_of(source)
     with store_errors(out):
         shards = _plan(source, out, options)
     settings = {

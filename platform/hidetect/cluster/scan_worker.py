@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from hidetect.cluster.chunks import Screen
-from hidetect.cluster.ledger import PROGRESS
+from hidetect.cluster.claims import PROGRESS
 from hidetect.cluster.scan_options import RESULT_COLUMNS, ScanOptions
 from hidetect.detection.cascade import Batch
 from hidetect.detection.detector import Detector

@@ -15,8 +15,9 @@ from typing import Any
 import ray
 from upath import UPath
 
+from hidetect.cluster.claims import claimed
 from hidetect.cluster.launch import connected, user_errors
-from hidetect.cluster.ledger import claimed
+from hidetect.cluster.pool import workers_that_fit
 from hidetect.cluster.runner import CHUNK_CHARACTERS, ENCODER_CHUNK_CHARACTERS, Process, run_sharded
 from hidetect.cluster.train_encoder import Crew, train_on_cluster
 from hidetect.corpora.survey import LABELS, Survey
@@ -25,6 +26,7 @@ from hidetect.detection.cascade import Cascade
 from hidetect.detection.detector import Detector
 from hidetect.detection.fusion import Fusion
 from hidetect.detection.reading import FEWEST_WORDS
+from hidetect.detection.result import StageName
 from hidetect.detection.saved import MANIFEST, STAGES, SavedDetector
 from hidetect.errors import HidetectError
 from hidetect.models.hardware import Runtime
@@ -37,7 +39,8 @@ from hidetect.training.examples import ExampleIndex
 from hidetect.training.preflight import Plan, plan_run
 from hidetect.training.preparation import Preparer, read_families
 from hidetect.training.routing import Router, TableFile, fit_exits
-from hidetect.training.stages import adopt_patch, graph_tokenizer, record_seen, train_ngram
+from hidetect.training.stages import adopt_patch, record_seen, train_ngram
+from hidetect.training.start import graph_tokenizer
 from hidetect.training.workspace import Workspace
 
 
@@ -89,16 +92,19 @@ class _Run:
     def _prepare(self, shards: Sequence[Shard], survey: Survey, plan: Plan) -> None:
         config = self._config
         graphs = partial(graph_tokenizer, config) if config.coco_stages() else None
-        with_models = bool(graphs or (plan.humanize and config.humanize.checkpoints()))
+        gpu = self._gpu and plan.model_bytes > 0
+        device = "cuda" if gpu else "cpu"
+        prepare = partial(Preparer, config, survey.splitter, plan.rates, plan.humanize, plan.tokenizer)
         counts = run_sharded(
             shards,
             partial(read_families, config=config.corpus),
-            partial(Preparer, config, survey.splitter, plan.rates, plan.humanize, plan.tokenizer, graphs=graphs),
+            lambda threads: prepare(Runtime(device, threads), graphs),
             self._workspace.work / "prepared",
             {},
             "Humanizing and building graphs" if graphs else "Humanizing and tokenising",
-            gpus_per_worker=int(self._gpu and with_models),
-            chunk_characters=ENCODER_CHUNK_CHARACTERS if with_models else CHUNK_CHARACTERS,
+            workers=None if gpu else workers_that_fit(plan.model_bytes),
+            gpus_per_worker=int(gpu),
+            chunk_characters=ENCODER_CHUNK_CHARACTERS if plan.model_bytes else CHUNK_CHARACTERS,
         )
         needs = {f"{split}/{label}": f"{label} prose in {split}" for split in ("train", "valid") for label in LABELS}
         if config.calibration.fpr is not None:
@@ -108,13 +114,15 @@ class _Run:
                 remove_tree(self._workspace.work)
                 raise HidetectError(f"The corpus leaves no English {what}. Add some, or check the data.* settings.")
 
-    def _train(self, name: str, exits: Fusion) -> None:
+    def _train(self, name: StageName, exits: Fusion) -> None:
         workspace, config = self._workspace, self._config
         if workspace.finished(name):
             return
         if name == "coarse" and config.patch and not config.coarse_source:
             with progress("Taking on the patched detector", None):
-                _on_a_worker(adopt_patch, workspace, config, Runtime(), gpus=int(self._gpu))
+                _on_a_worker(
+                    adopt_patch, workspace, config, Runtime("cuda" if self._gpu else "cpu"), gpus=int(self._gpu)
+                )
         elif not config.trains(name):
             self._adopt(name)
         elif config.stage(name).kind == "ngram":
@@ -123,7 +131,7 @@ class _Run:
         else:
             train_on_cluster(workspace, config, name, exits)
 
-    def _adopt(self, name: str) -> None:
+    def _adopt(self, name: StageName) -> None:
         """A stage that this run does not train is the patched detector's, or init's, or absent."""
         source = self._config.coarse_source if name == "coarse" else self._config.init
         if source is None:
@@ -131,7 +139,7 @@ class _Run:
                 self._workspace.finish(name, "absent", Path(empty))
             return
         start = SavedDetector.open(source)
-        stage = start.stages["coarse" if name == "coarse" else "subdivision"]
+        stage = start.stages[name]
         self._workspace.finish(name, stage.kind, stage.fetch(start.folder / name))
 
     def _route(self) -> Fusion:
@@ -155,9 +163,9 @@ class _Run:
         neural = any(map(draft.is_neural, STAGES))
         self._pass("documents", "scored", "Scoring held-out texts", neural, partial(_document_scorer, draft))
 
-    def _pass(self, table: str, step: str, title: str, encoder: bool, make: Callable[[Runtime], Process]) -> None:
+    def _pass(self, table: str, step: str, title: str, neural: bool, make: Callable[[Runtime], Process]) -> None:
         """Run a stage over one of the prepared tables."""
-        device = "cuda" if self._gpu and encoder else "cpu"
+        device = "cuda" if self._gpu and neural else "cpu"
         run_sharded(
             [TableFile.of(path) for path in self._workspace.tables("prepared", table)],
             TableFile.slices,
@@ -165,9 +173,9 @@ class _Run:
             self._workspace.work / step,
             {},
             title,
-            workers=self._config.workers if encoder else None,
+            workers=self._config.workers if neural else None,
             gpus_per_worker=int(device == "cuda"),
-            chunk_characters=ENCODER_CHUNK_CHARACTERS if encoder and device == "cpu" else CHUNK_CHARACTERS,
+            chunk_characters=ENCODER_CHUNK_CHARACTERS if neural and device == "cpu" else CHUNK_CHARACTERS,
         )
 
 

@@ -14,11 +14,11 @@ from upath import UPath
 from hidetect.cluster.launch import capacity, ceiling, require, user_errors
 from hidetect.cluster.pool import size_pool
 from hidetect.detection.fusion import Fusion
+from hidetect.detection.result import StageName
 from hidetect.errors import HidetectError
 from hidetect.progress import progress
 from hidetect.storage.files import read_json, write_json
 from hidetect.training.config import TrainConfig
-from hidetect.training.stages import train_encoder
 from hidetect.training.workspace import Workspace
 
 _POLL_SECONDS = 1
@@ -42,7 +42,7 @@ class Crew:
         return cls(gpu, pool.threads, pool.cpus if gpu or capacity().cpus >= config.workers else 1)
 
 
-def train_on_cluster(workspace: Workspace, config: TrainConfig, name: str, exits: Fusion) -> None:
+def train_on_cluster(workspace: Workspace, config: TrainConfig, name: StageName, exits: Fusion) -> None:
     from ray.train import FailureConfig, RunConfig, ScalingConfig, TrainingFailedError
     from ray.train.torch import TorchConfig, TorchTrainer
 
@@ -76,12 +76,13 @@ def train_on_cluster(workspace: Workspace, config: TrainConfig, name: str, exits
         raise HidetectError(message)
 
 
-def _work(workspace: Workspace, config: TrainConfig, name: str, exits: Fusion, crew: Crew) -> None:
+def _work(workspace: Workspace, config: TrainConfig, name: StageName, exits: Fusion, crew: Crew) -> None:
     os.environ["DS_ACCELERATOR"] = "cuda" if crew.gpu else "cpu"
     import torch
     from ray.train.torch import get_device
 
     from hidetect.cluster.engine import DeepSpeedEngine
+    from hidetect.training.encoder_stage import train_encoder
 
     torch.set_num_threads(crew.threads)
     decay = config.stage(name).weight_decay

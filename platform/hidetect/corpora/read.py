@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from upath import UPath
-from xxhash import xxh3_64_intdigest
 
 from hidetect.corpora.config import CorpusConfig
 from hidetect.corpora.file_rows import FileRows
 from hidetect.corpora.row import Row
 from hidetect.corpora.spellings import split_named_in
+from hidetect.corpora.splits import hash_of
 from hidetect.errors import HidetectError
 from hidetect.progress import console
 from hidetect.storage.plan import plan_shards
@@ -69,4 +69,4 @@ def _split_of(part: FilePart) -> str | None:
 
 
 def _draw(row: Row, config: CorpusConfig) -> int:
-    return xxh3_64_intdigest(f"{config.seed}:{row.group}".encode())
+    return hash_of(f"{config.seed}:{row.group}")

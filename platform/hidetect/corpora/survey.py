@@ -22,7 +22,6 @@ LABELS = ("human", "ai")
 @dataclass(frozen=True)
 class Survey:
     counts: Counter[tuple[str, str]]  # rows by split and label
-    words: Counter[tuple[str, str]]
     sources: Counter[tuple[str, str, str]]  # rows by split, source and label
     humanized: Counter[str]  # rows that have a method, by label
     fingerprint: str  # of the rows and their splits, not of paths or times
@@ -33,15 +32,13 @@ class Survey:
 
 
 def survey(shards: Sequence[Shard], corpus_config: CorpusConfig, split_config: SplitConfig) -> Survey:
-    groups, texts, words, sources = array("Q"), array("Q"), array("I"), array("I")
+    groups, texts, sources = array("Q"), array("Q"), array("I")
     labels, stated = array("b"), array("b")
     source_numbers: dict[str, int] = {}
     content, humanized = xxh3_128(), Counter[str]()
     for row in all_rows(shards, corpus_config):
-        text = canonical(row.text)
         groups.append(hash_of(row.group))
-        texts.append(hash_of(text))
-        words.append(text.count(" ") + 1)
+        texts.append(hash_of(canonical(row.text)))
         sources.append(source_numbers.setdefault(row.source or "", len(source_numbers)))
         labels.append(row.label == "ai")
         stated.append(SPLITS.index(row.split) if row.split else UNSTATED)
@@ -65,14 +62,12 @@ def survey(shards: Sequence[Shard], corpus_config: CorpusConfig, split_config: S
     content.update(splits.tobytes() + sources.tobytes())
 
     counts: Counter[tuple[str, str]] = Counter()
-    word_counts: Counter[tuple[str, str]] = Counter()
     by_source: Counter[tuple[str, str, str]] = Counter()
-    for split, label, source, length in zip(splits.tobytes(), labels, sources, words, strict=True):
+    for split, label, source in zip(splits.tobytes(), labels, sources, strict=True):
         counts[SPLITS[split], LABELS[label]] += 1
-        word_counts[SPLITS[split], LABELS[label]] += length
         by_source[SPLITS[split], names[source], LABELS[label]] += 1
     distinct, first = np.unique(groups, return_index=True)
-    return Survey(counts, word_counts, by_source, humanized, content.hexdigest(), Splitter(distinct, splits[first]))
+    return Survey(counts, by_source, humanized, content.hexdigest(), Splitter(distinct, splits[first]))
 
 
 def all_rows(shards: Sequence[Shard], config: CorpusConfig) -> Iterator[Row]:

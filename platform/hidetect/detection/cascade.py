@@ -21,8 +21,8 @@ from hidetect.detection.reading import Document, Reading
 from hidetect.detection.result import Result, Span, StageName, Verdict
 from hidetect.errors import HidetectError
 from hidetect.models.stage import Scores
+from hidetect.storage.records import MAX_TEXT_CHARACTERS
 
-MAX_CHARACTERS = 10_000_000  # three times War and Peace
 _MOSTLY_AI = 0.8
 
 
@@ -54,9 +54,9 @@ class Cascade:
         documents: list[Document] = []
         windows: list[str] = []
         for text in texts:
-            if len(text) > MAX_CHARACTERS:
+            if len(text) > MAX_TEXT_CHARACTERS:
                 raise HidetectError(
-                    f"A text has {len(text):,} characters, and the limit is {MAX_CHARACTERS:,}. Split it."
+                    f"A text has {len(text):,} characters, and the limit is {MAX_TEXT_CHARACTERS:,}. Split it."
                 )
             document, own = self.reading.read(text)
             documents.append(document)

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from xxhash import xxh3_64_intdigest
-
 from hidetect.corpora.spellings import as_key, known_labels
+from hidetect.corpora.splits import hash_of
 from hidetect.detection.calibrating import Sample, excerpts, fit_calibration
 from hidetect.detection.calibration import DEFAULT_BUDGET, LOOSEST_BUDGET, Calibration, Tail, texts_needed
 from hidetect.detection.detector import Detector
@@ -34,7 +33,7 @@ def read_people(source: str, text_field: str | None) -> list[str]:
             raise HidetectError(f"{record.source}:{record.position}: {record.detail}")
         _check_label(record)
         group = as_name(lookup(record.fields, "group")) or record.text
-        by_group.setdefault(xxh3_64_intdigest(group.encode()), record.text)
+        by_group.setdefault(hash_of(group), record.text)
         if len(by_group) >= 2 * _MOST_TEXTS:
             by_group = dict(sorted(by_group.items())[:_MOST_TEXTS])
     texts = (text for _, text in sorted(by_group.items())[:_MOST_TEXTS])

@@ -18,14 +18,13 @@ from hidetect.detection.fusion import Fusion
 from hidetect.detection.reading import Reading
 from hidetect.detection.result import StageName
 from hidetect.detection.seen import read_seen, text_hash, write_seen
-from hidetect.errors import HidetectError
-from hidetect.models.coco import Coco
+from hidetect.errors import HidetectError, first_line
+from hidetect.models.coco import CocoSpec
 from hidetect.models.encoder import EncoderSpec
 from hidetect.models.hardware import Runtime
 from hidetect.models.hub import cache_folder, resolve
 from hidetect.models.stage import NEURAL_KINDS, Stage, load_stage
 from hidetect.storage.files import copy_tree, folder_digest, local_copy, locate, read_json, write_json
-from hidetect.storage.listing import first_line
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
@@ -63,7 +62,7 @@ class SavedStage:
 
             return ZeroShotSpec.read(local).fetch(local)
         folders = [local, *([resolve(self.base, self.revision).folder] if self.base else [])]
-        return [*folders, coco.fetch()] if (coco := Coco.read(local)) else folders
+        return [*folders, coco.fetch()] if (coco := CocoSpec.read(local)) else folders
 
     def made_whole(self, local: Path, scratch: Path) -> Path:
         """Its files with those models merged in."""

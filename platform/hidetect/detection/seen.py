@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load, save
 from upath import UPath
-from xxhash import xxh3_64_intdigest
 
+from hidetect.corpora.splits import hash_of
 from hidetect.storage.files import write_bytes
 from hidetect.text.normalize import canonical
 
@@ -15,7 +15,7 @@ _MOST_HASHES = 250_000
 
 
 def text_hash(text: str) -> int:
-    return xxh3_64_intdigest(canonical(text).encode())
+    return hash_of(canonical(text))
 
 
 def read_seen(folder: UPath) -> NDArray[np.uint64]:

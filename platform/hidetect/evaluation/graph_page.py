@@ -6,12 +6,14 @@ from typing import Any
 
 from upath import UPath
 
+from hidetect.detection.detector import Detector
 from hidetect.detection.result import Result
-from hidetect.detection.saved import SavedDetector
+from hidetect.detection.saved import STAGES
 from hidetect.evaluation.pages import render_page
-from hidetect.models.coco import Coco
+from hidetect.models.coco import CocoSpec, CocoStage, GraphTokenizer
 from hidetect.models.entities import DEFAULT_ENTITY_MODEL
 from hidetect.models.hardware import Runtime
+from hidetect.models.tokens import WindowTokenizer
 from hidetect.text.coherence import Graph
 
 MOST_PASSAGES = 200
@@ -35,13 +37,13 @@ class _Box:
 
 
 class GraphPage:
-    """It draws each window, as a stage reads it, with the detector's own entity model where it has one."""
+    """It draws each window as the detector's CoCo stage reads it, or else with the default entity model."""
 
-    def __init__(self, saved: SavedDetector) -> None:
-        folders = (stage.fetch(saved.folder / name) for name, stage in saved.stages.items() if stage.kind == "coco")
-        own = next(map(Coco.read, folders), None)
-        self._find = (own or Coco.of(DEFAULT_ENTITY_MODEL)).finder(Runtime())
-        self._reading, self._is_used = saved.cascade.reading, own is not None
+    def __init__(self, detector: Detector) -> None:
+        readers = (detector.stage(name) for name in STAGES if detector.saved.stage_kind(name) == "coco")
+        own = next((stage.tokenize for stage in readers if isinstance(stage, CocoStage)), None)
+        self._reading, self._is_used = detector.saved.cascade.reading, own is not None
+        self._reader = own if isinstance(own, GraphTokenizer) else _default_reader()
         self._texts: list[dict[str, Any]] = []
         self._room, self._left_out = MOST_PASSAGES, 0
 
@@ -50,12 +52,15 @@ class GraphPage:
         drawn = windows[: self._room]
         self._room, self._left_out = self._room - len(drawn), self._left_out + len(windows) - len(drawn)
         if drawn:
-            self._texts.append(
-                {"result": result, "graphs": list(map(_lay_out, map(Graph.of, drawn, self._find(drawn))))}
-            )
+            self._texts.append({"result": result, "graphs": list(map(_lay_out, self._reader.graphs(drawn)))})
 
     def render(self) -> str:
         return render_page("graph.html", texts=self._texts, is_used=self._is_used, left_out=self._left_out)
+
+
+def _default_reader() -> GraphTokenizer:
+    coco = CocoSpec.of(DEFAULT_ENTITY_MODEL)
+    return GraphTokenizer(WindowTokenizer(coco.entity_tokenizer, coco.entity_tokens), coco.finder(Runtime()))
 
 
 def is_graph_page(file: UPath) -> bool:

@@ -11,12 +11,13 @@ from torch import Tensor, nn
 from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassification, AutoTokenizer
 from transformers.utils import logging
 
-from hidetect.errors import HidetectError
-from hidetect.models.coco import Coco
+from hidetect.errors import HidetectError, first_line
+from hidetect.models.coco import CocoSpec
 from hidetect.models.coco_network import CocoNetwork
-from hidetect.models.encoder import SPEC_FILE, TOKENIZER_FILE, WEIGHTS_FILE, EncoderSpec
+from hidetect.models.encoder import SPEC_FILE, WEIGHTS_FILE, EncoderSpec
 from hidetect.models.hub import resolve
 from hidetect.models.network import Classifier, Network, TokenNetwork
+from hidetect.models.tokens import TOKENIZER_FILE
 
 # A low-rank update to weight W is saved under W's name with these endings: W + up @ down.
 UP, DOWN = ".up", ".down"
@@ -34,7 +35,7 @@ class Blueprint:
     spec: EncoderSpec
     config: Any
     tokenizer: str
-    coco: Coco | None = None
+    coco: CocoSpec | None = None
 
     @classmethod
     def of_pretrained(
@@ -45,7 +46,7 @@ class Blueprint:
             config = AutoConfig.from_pretrained(model.folder, trust_remote_code=False)
             tokenizer = AutoTokenizer.from_pretrained(model.folder, trust_remote_code=False)
         except (OSError, ValueError) as error:
-            raise HidetectError(f"'{name}' is no usable model: {str(error).splitlines()[0]}") from None
+            raise HidetectError(f"'{name}' is no usable model: {first_line(error)}") from None
         if len(tokenizer) <= len(tokenizer.all_special_ids):  # what transformers makes up where it finds none
             raise HidetectError(f"'{name}' has no tokenizer. Save the model's tokenizer into the same folder.")
         if config.is_encoder_decoder:
@@ -65,7 +66,9 @@ class Blueprint:
     @classmethod
     def of_stage(cls, folder: Path) -> "Blueprint":
         config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
-        return cls(EncoderSpec.read(folder), config, (folder / TOKENIZER_FILE).read_text("utf-8"), Coco.read(folder))
+        return cls(
+            EncoderSpec.read(folder), config, (folder / TOKENIZER_FILE).read_text("utf-8"), CocoSpec.read(folder)
+        )
 
     def build(self) -> TokenNetwork:
         """The base's weights, or random ones where there is no base, under a new head."""

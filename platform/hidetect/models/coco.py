@@ -10,14 +10,13 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from upath import UPath
+from tokenizers import Encoding
 
-from hidetect.models.encoder import TOKENIZER_FILE, EncoderSpec, EncoderStage, Tokenize
-from hidetect.models.entities import EntityFinder, read_tags, tokenizer_of
+from hidetect.models.encoder import EncoderSpec, EncoderStage
+from hidetect.models.entities import EntityFinder, load_tagger, read_tags, tokenizer_of
 from hidetect.models.hardware import Runtime
 from hidetect.models.hub import resolve
 from hidetect.models.tokens import WindowTokenizer
-from hidetect.storage.files import copy_tree
 from hidetect.text.coherence import MARKS, Graph
 
 GRAPH_TOKEN_WIDTH = 1 + len(MARKS)  # a token's id, then its marks
@@ -26,7 +25,7 @@ _ENTITY_FOLDER = "entities"
 
 
 @dataclass(frozen=True)
-class Coco:
+class CocoSpec:
     """What a CoCo stage has beyond its encoder."""
 
     entities: str  # the NER model: a hub name with its commit, or a folder
@@ -38,14 +37,14 @@ class Coco:
     lstm: bool = True
 
     @classmethod
-    def of(cls, entities: str, nodes: str = "entities", lstm: bool = True) -> "Coco":
+    def of(cls, entities: str, nodes: str = "entities", lstm: bool = True) -> "CocoSpec":
         model = resolve(entities)
+        tokenizer = tokenizer_of(model.folder)
         read_tags(model.folder, entities)
-        name = entities if model.revision else str(model.folder)
-        return cls(name, model.revision, *tokenizer_of(model.folder), nodes, lstm)
+        return cls(entities if model.revision else str(model.folder), model.revision, *tokenizer, nodes, lstm)
 
     @classmethod
-    def read(cls, folder: Path) -> "Coco | None":
+    def read(cls, folder: Path) -> "CocoSpec | None":
         if not (folder / _SPEC_FILE).exists():
             return None
         saved = cls(**json.loads((folder / _SPEC_FILE).read_text("utf-8")))
@@ -53,14 +52,14 @@ class Coco:
 
     def write(self, folder: Path) -> None:
         if not self.revision:
-            copy_tree(UPath(self.entities), UPath(folder / _ENTITY_FOLDER))
+            load_tagger(Path(self.entities)).model.save_pretrained(folder / _ENTITY_FOLDER)
         saved = self if self.revision else replace(self, entities=_ENTITY_FOLDER)
         (folder / _SPEC_FILE).write_text(json.dumps(asdict(saved), indent=2) + "\n", "utf-8")
 
     def fetch(self) -> Path:
         return resolve(self.entities, self.revision).folder
 
-    def without_hub(self) -> "Coco":
+    def without_hub(self) -> "CocoSpec":
         return replace(self, entities=str(self.fetch()), revision=None)
 
     def finder(self, runtime: Runtime) -> EntityFinder:
@@ -75,19 +74,26 @@ class GraphTokenizer:
 
     def __call__(self, windows: Sequence[str]) -> list[NDArray[np.int32]]:
         encodings = self._tokenizer.with_offsets(windows)
-        offsets = [np.array(encoding.offsets or [(0, 0)]) for encoding in encodings]
-        # What lies past the encoder's last token could not become a node.
-        read = [window[: own.max()] for window, own in zip(windows, offsets, strict=True)]
-        graphs = map(Graph.of, read, self._find(read))
         return [
-            np.column_stack([np.array(encoding.ids or [0], np.int32), graph.marks(own)])
-            for encoding, own, graph in zip(encodings, offsets, graphs, strict=True)
+            np.column_stack([np.array(encoding.ids or [0], np.int32), graph.marks(_offsets(encoding))])
+            for encoding, graph in zip(encodings, self._graphs(windows, encodings), strict=True)
         ]
+
+    def graphs(self, windows: Sequence[str]) -> list[Graph]:
+        return self._graphs(windows, self._tokenizer.with_offsets(windows))
+
+    def _graphs(self, windows: Sequence[str], encodings: list[Encoding]) -> list[Graph]:
+        # What lies past the encoder's last token could not become a node.
+        read = [window[: _offsets(encoding).max()] for window, encoding in zip(windows, encodings, strict=True)]
+        return list(map(Graph.of, read, self._find(read)))
 
 
 class CocoStage(EncoderStage):
-    def _tokenizer(self, folder: Path, spec: EncoderSpec, runtime: Runtime) -> Tokenize:
-        coco = Coco.read(folder)
+    def _tokenizer(self, folder: Path, spec: EncoderSpec, runtime: Runtime) -> GraphTokenizer:
+        coco = CocoSpec.read(folder)
         assert coco is not None
-        tokenizer = WindowTokenizer((folder / TOKENIZER_FILE).read_text("utf-8"), spec.max_tokens)
-        return GraphTokenizer(tokenizer, coco.finder(runtime))
+        return GraphTokenizer(WindowTokenizer.read(folder, spec.max_tokens), coco.finder(runtime))
+
+
+def _offsets(encoding: Encoding) -> NDArray[np.int64]:
+    return np.array(encoding.offsets or [(0, 0)])

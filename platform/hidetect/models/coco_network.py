@@ -49,6 +49,8 @@ class CoherenceEncoder(nn.Module):
         inner, inter = relations(torch.arange(MOST_NODES, device=marks.device), sentence, entity)
         in_sentence = _members(sentence, MOST_SENTENCES).float()  # row, sentence, node
         count, numbers = token_sentence.amax(-1, keepdim=True), _numbers(MOST_SENTENCES, marks)
+        if not self._sentence_nodes:
+            count = count * (token_node.amax(-1, keepdim=True) > 0)
         present = numbers <= count
         tokens = self.project(hidden)
         if self._sentence_nodes:

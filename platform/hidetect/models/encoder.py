@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from hidetect.models.network import TokenNetwork
 
 SPEC_FILE = "encoder.json"
-TOKENIZER_FILE = "tokenizer.json"
 WEIGHTS_FILE = "weights.safetensors"
 
 Tokenize = Callable[[Sequence[str]], Sequence[Tokens]]
@@ -67,7 +66,7 @@ class EncoderStage:
         return [found[index] for index in sorted(found)]
 
     def _tokenizer(self, folder: Path, spec: EncoderSpec, runtime: Runtime) -> Tokenize:
-        return WindowTokenizer((folder / TOKENIZER_FILE).read_text("utf-8"), spec.max_tokens)
+        return WindowTokenizer.read(folder, spec.max_tokens)
 
 
 def _load(folder: Path) -> "TokenNetwork":

@@ -14,7 +14,7 @@ from hidetect.models.tokens import WindowTokenizer
 from hidetect.text.coherence import Mention
 
 if TYPE_CHECKING:
-    from hidetect.models.network import TokenNetwork
+    from hidetect.models.network import Tagger
 
 DEFAULT_ENTITY_MODEL = "dslim/distilbert-NER"
 _MOST_TOKENS = 512
@@ -23,7 +23,7 @@ _OUTSIDE = "O"
 
 def read_tags(folder: Path, name: str) -> list[str]:
     """The model's tags by class. Any other kind of model is refused."""
-    config = json.loads((folder / "config.json").read_text("utf-8")) if (folder / "config.json").exists() else {}
+    config = json.loads((folder / "config.json").read_text("utf-8"))
     tags = [tag for _, tag in sorted((int(number), tag) for number, tag in config.get("id2label", {}).items())]
     if _OUTSIDE not in tags or not any(tag.startswith(("B-", "I-")) for tag in tags):
         raise HidetectError(
@@ -51,11 +51,11 @@ class EntityFinder:
         found: list[list[Mention]] = [[] for _ in texts]
         for batch, (logits,) in self._network([encoding.ids or [0] for encoding in encodings]):
             for index, classes in zip(batch, logits.argmax(-1).tolist(), strict=True):
-                found[index] = mentions_of(encodings[index], [self._tags[own] for own in classes])
+                found[index] = mentions_of(texts[index], encodings[index], [self._tags[own] for own in classes])
         return found
 
 
-def mentions_of(encoding: Encoding, tags: Sequence[str]) -> list[Mention]:
+def mentions_of(text: str, encoding: Encoding, tags: Sequence[str]) -> list[Mention]:
     """A word takes the tag of its first token, which is the one that taggers are trained on."""
     mentions: list[Mention] = []
     open_kind = last_word = None
@@ -65,14 +65,14 @@ def mentions_of(encoding: Encoding, tags: Sequence[str]) -> list[Mention]:
         if word != last_word:
             kind = None if tag == _OUTSIDE else tag[2:]
             if kind is not None and (kind != open_kind or tag.startswith("B-")):
-                mentions.append((start, end))
+                mentions.append((end - len(text[start:end].lstrip()), end))
             open_kind, last_word = kind, word
         if open_kind is not None:
             mentions[-1] = (mentions[-1][0], end)
     return mentions
 
 
-def load_tagger(folder: Path) -> "TokenNetwork":
+def load_tagger(folder: Path) -> "Tagger":
     import torch
     from transformers import AutoModelForTokenClassification
 
@@ -80,5 +80,8 @@ def load_tagger(folder: Path) -> "TokenNetwork":
     from hidetect.models.network import Tagger
 
     quiet_transformers()
-    model = AutoModelForTokenClassification.from_pretrained(folder, dtype=torch.float32, trust_remote_code=False)
+    options = {"dtype": torch.float32, "trust_remote_code": False, "output_loading_info": True}
+    model, report = AutoModelForTokenClassification.from_pretrained(folder, **options)
+    if missing := report["missing_keys"]:  # transformers would fill them with random numbers
+        raise HidetectError(f"The entity model in {folder} lacks {min(missing)}. Name a trained NER model.")
     return Tagger(model).eval()

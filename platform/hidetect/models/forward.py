@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 # A CPU is fastest while a batch's activations stay in its cache; a GPU needs far more to be busy.
 _CPU_BATCH_TOKENS = 1024
 _GPU_BATCH_TOKENS = 65_536
+# A row counts as at least this long, since CoCo's graph takes the same memory for each.
+_SHORTEST_ROW = 32
 
 Padded = tuple[NDArray[np.int64], NDArray[np.int64]]
 Outputs = tuple[NDArray[np.float32], ...]  # of a batch; the logits come last
@@ -32,7 +34,7 @@ class BatchedNetwork:
 
     def __call__(self, rows: Sequence[Tokens]) -> Iterator[tuple[NDArray[np.intp], Outputs]]:
         """Each batch's rows, by index, and its outputs."""
-        batches = token_batches([len(row) for row in rows], self._budget)
+        batches = token_batches([max(len(row), _SHORTEST_ROW) for row in rows], self._budget)
         padded = [pad([rows[index] for index in batch], self._pad_id) for batch in batches]
         return zip(batches, self._forward(padded), strict=True)
 

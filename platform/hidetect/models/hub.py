@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from hidetect.errors import HidetectError
+from hidetect.errors import HidetectError, first_line
 
 _SMALL_FILES = ["*.json", "*.txt", "*.model", "*.spm", "*.jinja"]
 # In order of preference. Loaders read the older format with torch's weights-only unpickler.
@@ -13,7 +13,6 @@ _WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
 
 @dataclass(frozen=True)
 class HubModel:
-    name: str
     revision: str | None  # the hub's commit; None for a folder
     folder: Path
 
@@ -27,7 +26,7 @@ def absolute_if_folder(name: str) -> str:
 def resolve(name: str, revision: str | None = None, *, weights: bool = True) -> HubModel:
     """A model's files on this machine. The hub is asked only for what the cache lacks."""
     if Path(name).expanduser().is_dir():
-        return HubModel(name, None, Path(name).expanduser().absolute())
+        return HubModel(None, Path(name).expanduser().absolute())
     from huggingface_hub import snapshot_download
 
     cause = "it has no weights"
@@ -42,7 +41,7 @@ def resolve(name: str, revision: str | None = None, *, weights: bool = True) -> 
                     local_files_only=offline,
                 )
             except Exception as error:  # the hub's client and its HTTP library share no base class
-                cause = str(error).strip().partition("\n")[0]
+                cause = first_line(error)
                 if offline:
                     continue
                 break
@@ -50,7 +49,7 @@ def resolve(name: str, revision: str | None = None, *, weights: bool = True) -> 
             # Another program may have cached the weights without the tokenizer.
             whole = not offline or any(folder.glob("tokenizer*.json")) or any(folder.glob("vocab.*"))
             if whole and any(folder.glob(needed)) and (folder / "config.json").exists():
-                return HubModel(name, folder.name, folder)
+                return HubModel(folder.name, folder)
     raise HidetectError(
         f"Cannot get the model '{name}': it is not a folder, not cached, and the hub did not give it ({cause})"
     )

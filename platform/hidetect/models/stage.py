@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,18 +13,23 @@ from hidetect.models.hardware import Runtime
 
 Scores = NDArray[np.float64]
 
-# Each class is built as `Class(folder, runtime)`.
+
+class Kind(NamedTuple):
+    module: str  # in this package; imported on first use
+    name: str  # of a class that is built as `Class(folder, runtime)`
+    neural: bool  # slow on a CPU, and faster on a GPU
+
+
 KINDS = {
-    "ngram": ("hidetect.models.ngram", "NgramStage"),
-    "encoder": ("hidetect.models.encoder", "EncoderStage"),
-    "classifier": ("hidetect.models.encoder", "EncoderStage"),
-    "coco": ("hidetect.models.coco", "CocoStage"),
-    "zero_shot": ("hidetect.models.zero_shot", "ZeroShotStage"),
-    "watermark": ("hidetect.models.watermark", "WatermarkStage"),
-    "absent": ("hidetect.models.stage", "AbsentStage"),
+    "ngram": Kind("ngram", "NgramStage", neural=False),
+    "encoder": Kind("encoder", "EncoderStage", neural=True),
+    "classifier": Kind("encoder", "EncoderStage", neural=True),
+    "coco": Kind("coco", "CocoStage", neural=True),
+    "zero_shot": Kind("zero_shot", "ZeroShotStage", neural=True),
+    "watermark": Kind("watermark", "WatermarkStage", neural=True),
+    "absent": Kind("stage", "AbsentStage", neural=False),
 }
-# These are slow on a CPU, and gain from a GPU.
-NEURAL_KINDS = ("encoder", "classifier", "coco", "zero_shot", "watermark")
+NEURAL_KINDS = tuple(name for name, kind in KINDS.items() if kind.neural)
 
 
 class Stage(Protocol):
@@ -45,5 +50,5 @@ class AbsentStage:
 def load_stage(kind: str, folder: Path, runtime: Runtime) -> Stage:
     if kind not in KINDS:
         raise HidetectError(f"This release has no stage of the kind '{kind}'. Upgrade hidetect.")
-    module, name = KINDS[kind]
-    return getattr(import_module(module), name)(folder, runtime)
+    module, name, _ = KINDS[kind]
+    return getattr(import_module(f"{__package__}.{module}"), name)(folder, runtime)

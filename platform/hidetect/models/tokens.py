@@ -1,8 +1,11 @@
 """An encoder's tokenizer, set up the same way for training and for scoring."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from tokenizers import Encoding, Tokenizer
+
+TOKENIZER_FILE = "tokenizer.json"
 
 
 class WindowTokenizer:
@@ -13,6 +16,10 @@ class WindowTokenizer:
         self._tokenizer.enable_truncation(max_tokens)
         # "</s>" in a user's text is four characters, not the end of the input.
         self._tokenizer.encode_special_tokens = True
+
+    @classmethod
+    def read(cls, folder: Path, max_tokens: int) -> "WindowTokenizer":
+        return cls((folder / TOKENIZER_FILE).read_text("utf-8"), max_tokens)
 
     def __call__(self, windows: Sequence[str]) -> list[list[int]]:
         # An empty window still needs one position to pool over.

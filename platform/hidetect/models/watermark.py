@@ -8,12 +8,11 @@ import numpy as np
 import torch
 from transformers import AutoConfig, WatermarkDetector, WatermarkingConfig
 
-from hidetect.errors import HidetectError
+from hidetect.errors import HidetectError, first_line
 from hidetect.models.blueprint import Blueprint
-from hidetect.models.encoder import TOKENIZER_FILE
 from hidetect.models.hardware import Runtime, torch_device
 from hidetect.models.stage import Scores
-from hidetect.models.tokens import WindowTokenizer
+from hidetect.models.tokens import TOKENIZER_FILE, WindowTokenizer
 
 _SPEC_FILE = "watermark.json"
 _TYPES = {"hashing_key": int, "greenlist_ratio": float, "seeding_scheme": str, "context_width": int}
@@ -25,7 +24,7 @@ class WatermarkStage:
         spec = json.loads((folder / _SPEC_FILE).read_text())
         # The green lists come from torch's generator, which differs by device. So the writer's device decides.
         self._device = torch_device(Runtime(spec["device"], runtime.threads))
-        self._tokenize = WindowTokenizer((folder / TOKENIZER_FILE).read_text("utf-8"), spec["max_tokens"])
+        self._tokenize = WindowTokenizer.read(folder, spec["max_tokens"])
         self._context = spec["settings"]["context_width"]
         config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
         # Counted each time, a phrase that a person repeats could pass for a watermark.
@@ -46,7 +45,7 @@ def save_watermark(folder: Path, name: str, max_tokens: int, options: dict[str, 
         settings = WatermarkingConfig(**{key: kind(options[key]) for key, kind in _TYPES.items() if key in options})
         settings.validate()
     except ValueError as error:
-        raise HidetectError(f"Bad option for the watermark: {str(error).splitlines()[0]}") from None
+        raise HidetectError(f"Bad option for the watermark: {first_line(error)}") from None
     if (device := options.get("device", "cpu")) not in ("cpu", "cuda"):
         raise HidetectError(f"The watermark's device is where the text was generated: cpu or cuda, not '{device}'.")
     blueprint = Blueprint.of_pretrained(name, max_tokens, weights=False)

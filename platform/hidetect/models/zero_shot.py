@@ -22,11 +22,10 @@ from transformers import AutoModelForCausalLM
 from hidetect.errors import HidetectError
 from hidetect.models.batching import pad, token_batches
 from hidetect.models.blueprint import Blueprint, quiet_transformers
-from hidetect.models.encoder import TOKENIZER_FILE
 from hidetect.models.hardware import Runtime, torch_device, torch_dtype
 from hidetect.models.hub import resolve
 from hidetect.models.stage import Scores
-from hidetect.models.tokens import WindowTokenizer
+from hidetect.models.tokens import TOKENIZER_FILE, WindowTokenizer
 
 _SPEC_FILE = "zero_shot.json"
 # Each token's logits are as wide as the vocabulary.
@@ -59,7 +58,7 @@ class ZeroShotSpec:
 class ZeroShotStage:
     def __init__(self, folder: Path, runtime: Runtime) -> None:
         self._spec, self._device = ZeroShotSpec.read(folder), torch_device(runtime)
-        self._tokenize = WindowTokenizer((folder / TOKENIZER_FILE).read_text("utf-8"), self._spec.max_tokens)
+        self._tokenize = WindowTokenizer.read(folder, self._spec.max_tokens)
         self._models = [_load(path, self._device) for path in self._spec.fetch(folder)]
 
     @torch.inference_mode()

@@ -6,8 +6,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from hidetect.errors import first_line
 from hidetect.storage.fields import fold
-from hidetect.storage.listing import first_line
 from hidetect.storage.records import Item, Reject
 from hidetect.storage.shard import FilePart
 from hidetect.storage.streams import Stream

@@ -6,8 +6,7 @@ import re
 import zipfile
 from collections.abc import Callable
 
-from hidetect.errors import HidetectError
-from hidetect.storage.listing import first_line
+from hidetect.errors import HidetectError, first_line
 from hidetect.storage.records import MAX_RECORD_BYTES, MAX_TEXT_CHARACTERS, TooLargeError
 from hidetect.storage.shard import format_of
 from hidetect.storage.streams import Stream, decode, unpack

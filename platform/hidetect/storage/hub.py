@@ -3,9 +3,9 @@
 import os
 from pathlib import PurePosixPath
 
-from hidetect.errors import HidetectError, require_extra
+from hidetect.errors import HidetectError, first_line, require_extra
 from hidetect.storage.files import locate
-from hidetect.storage.listing import describe_file, first_line
+from hidetect.storage.listing import describe_file
 from hidetect.storage.shard import FilePart
 
 _PREFIX = "hf:"
@@ -14,6 +14,11 @@ _PREFIX = "hf:"
 def is_data_set(source: str) -> bool:
     """`hf:NAME` or `hf:NAME:CONFIG`. `hf://` is an ordinary fsspec URL."""
     return source.startswith(_PREFIX) and not source.startswith("hf://")
+
+
+def address_of(source: str) -> str:
+    """A source's name that means the same from any working directory."""
+    return source if is_data_set(source) else str(locate(source))
 
 
 def list_data_set(source: str) -> list[FilePart]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from upath import UPath
 
-from hidetect.errors import HidetectError
+from hidetect.errors import HidetectError, first_line
 from hidetect.storage.files import is_local, locate
 from hidetect.storage.shard import FilePart
 
@@ -44,10 +44,6 @@ def describe_file(origin: UPath, name: str, info: dict[str, Any], split: str | N
         version=f"{size} {next(filter(None, stamps), '')}",
         split=split,
     )
-
-
-def first_line(error: BaseException) -> str:
-    return (str(error).strip() or type(error).__name__).splitlines()[0][:300]
 
 
 def _find(path: UPath) -> Iterator[tuple[str, dict[str, Any]]]:

@@ -6,12 +6,11 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from hidetect.errors import HidetectError
+from hidetect.errors import HidetectError, first_line
 from hidetect.storage.csv_files import read_csv
 from hidetect.storage.documents import check_length, document_text, read_document
 from hidetect.storage.fields import MISSING, as_name, as_text, find_key, list_fields, lookup
 from hidetect.storage.json_files import read_json
-from hidetect.storage.listing import first_line
 from hidetect.storage.records import Item, ReadOptions, Record, Reject, TooLargeError
 from hidetect.storage.shard import FORMAT_HINT, FilePart, Shard
 from hidetect.storage.streams import Stream, UnreachableError, open_part

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from hidetect.errors import HidetectError
 
-MAX_TEXT_CHARACTERS = 10_000_000
+MAX_TEXT_CHARACTERS = 10_000_000  # three times War and Peace
 # One line, row or document with all its fields, after unpacking.
 MAX_RECORD_BYTES = 64 * 2**20
 

@@ -11,9 +11,8 @@ from typing import Any
 
 from upath import UPath
 
-from hidetect.errors import HidetectError
+from hidetect.errors import HidetectError, first_line
 from hidetect.storage.files import is_local, locate
-from hidetect.storage.listing import first_line
 from hidetect.storage.records import MAX_RECORD_BYTES
 from hidetect.storage.shard import FilePart
 

@@ -58,7 +58,7 @@ class Graph:
     def marks(self, offsets: NDArray[np.integer]) -> NDArray[np.int32]:
         """A row of `MARKS` for each token, from its start and end in the text."""
         by_character = np.zeros((len(self.text) + 1, len(MARKS)), np.int32)
-        if self.nodes:
+        if len(self.sentence_ends) > 1:
             lengths = np.diff(self.sentence_ends, prepend=0)
             by_character[: lengths.sum(), 0] = np.repeat(np.arange(1, len(lengths) + 1), lengths)
         for number, node in enumerate(self.nodes, 1):
@@ -75,8 +75,9 @@ def relations(places: Any, sentences: Any, entities: Any) -> tuple[Any, Any]:
     Inner edges chain a sentence's entities in reading order. Inter edges join an entity's nodes across sentences.
     """
 
-    def gap(values: Any) -> Any:
-        return abs(values[..., :, None] - values[..., None, :])
+    def same(values: Any) -> Any:
+        return values[..., :, None] == values[..., None, :]
 
+    neighbours = abs(places[:, None] - places) == 1
     present = (sentences[..., :, None] > 0) & (sentences[..., None, :] > 0)
-    return present & (gap(sentences) == 0) & (gap(places) == 1), present & (gap(sentences) > 0) & (gap(entities) == 0)
+    return present & same(sentences) & neighbours, present & ~same(sentences) & same(entities)

@@ -11,11 +11,13 @@ from hidetect.corpora.config import CorpusConfig
 from hidetect.corpora.splits import SplitConfig, hash_of
 from hidetect.detection.calibration import DEFAULT_BUDGET, LOOSEST_BUDGET
 from hidetect.detection.reading import Reading
-from hidetect.detection.saved import names_saved
+from hidetect.detection.result import StageName
+from hidetect.detection.saved import STAGES, names_saved
 from hidetect.errors import HidetectError
 from hidetect.humanize.humanizer import HumanizeConfig
 from hidetect.models.borrowed import Borrowed
 from hidetect.models.entities import DEFAULT_ENTITY_MODEL
+from hidetect.models.hardware import check_device
 from hidetect.models.hub import absolute_if_folder
 from hidetect.storage.files import locate
 
@@ -209,7 +211,11 @@ class TrainConfig:
             self.only in (None, "coarse", "subdivision", "calibration"), "only", "coarse, subdivision or calibration"
         )
         _check(self.only != "calibration" or self.init or self.patch, "With only=calibration, init or patch", "set")
-        _check(self.device in ("auto", "cpu", "cuda"), "device", "auto, cpu or cuda")
+        check_device(self.device)
+        if self.only == "coarse" and self.subdivision.kind == "coco":
+            raise HidetectError("With only=coarse no subdivision stage is trained. Add only=null.")
+        if self.coco != CocoConfig() and "coco" not in (self.coarse.kind, self.subdivision.kind):
+            raise HidetectError("The coco.* settings need a CoCo stage. Add preset=coco, or subdivision.kind=coco.")
         self.encoder = absolute_if_folder(self.encoder)
         self.init = None if self.init is None else str(locate(self.init))
         if self.patch is not None:
@@ -233,10 +239,10 @@ class TrainConfig:
         named = {"init": self.init, "patch": self.patch}
         return {setting: model for setting, model in named.items() if model and names_saved(model)}
 
-    def encoder_stages(self) -> list[str]:
-        return [name for name in ("coarse", "subdivision") if self.trains(name) and self.stage(name).has_encoder]
+    def encoder_stages(self) -> list[StageName]:
+        return [name for name in STAGES if self.trains(name) and self.stage(name).has_encoder]
 
-    def coco_stages(self) -> list[str]:
+    def coco_stages(self) -> list[StageName]:
         return [name for name in self.encoder_stages() if self.stage(name).kind == "coco"]
 
     def recipe(self) -> dict[str, Any]:

@@ -27,7 +27,7 @@ class MomentumContrast(Objective):
         """`network` is the one to be trained, before an engine shards it."""
         self._config = config
         self._trained = [name for name, weight in network.named_parameters() if weight.requires_grad]
-        self._encoder = deepcopy(network).requires_grad_(False).eval()
+        self._key_network = deepcopy(network).requires_grad_(False).eval()
         self._placed = False
         self._momentum = min(config.momentum, max(0.0, 1 - 1 / (_LONGEST_LAG * steps)))
         # A longer queue would hold stale copies of the rows that it is compared with.
@@ -38,14 +38,14 @@ class MomentumContrast(Objective):
     def begin(self, engine: Engine, pieces: list[Piece], labels: Tensor) -> None:
         device = engine.device
         if not self._placed:
-            self._encoder.to(device)
+            self._key_network.to(device)
             if engine.packs:
-                pack_rows(self._encoder.encoder)
+                pack_rows(self._key_network.encoder)
             self._placed = True
         for name, weight in engine.trained():
-            self._encoder.get_parameter(name).lerp_(weight, 1 - self._momentum)
+            self._key_network.get_parameter(name).lerp_(weight, 1 - self._momentum)
         with torch.autocast(device.type, torch.bfloat16, enabled=engine.bf16):
-            own = torch.cat([self._encoder(piece.ids, piece.mask)[0][: len(piece.positions)] for piece in pieces])
+            own = torch.cat([self._key_network(piece.ids, piece.mask)[0][: len(piece.positions)] for piece in pieces])
         keys = gather(functional.normalize(own, dim=-1), torch.cat([piece.positions for piece in pieces]), len(labels))
         newest = slice(-max(self._size, len(labels)), None)
         self._keys = torch.cat([self._keys.to(device), keys])[newest]
@@ -60,14 +60,14 @@ class MomentumContrast(Objective):
         return torch.lerp(parts["cross_entropy"], parts["contrast"], self._config.weight), parts
 
     def state(self) -> dict[str, Tensor]:
-        weights = {name: self._encoder.get_parameter(name) for name in self._trained}
+        weights = {name: self._key_network.get_parameter(name) for name in self._trained}
         tensors = {"keys": self._keys, "origins": self._origins, **weights}
         return {name: tensor.to("cpu", copy=True) for name, tensor in tensors.items()}
 
     def restore(self, state: dict[str, Tensor]) -> None:
         self._keys, self._origins = state["keys"], state["origins"]
         for name in self._trained:
-            self._encoder.get_parameter(name).copy_(state[name])
+            self._key_network.get_parameter(name).copy_(state[name])
 
 
 def contrast(cosines: Tensor, positive: Tensor, config: CocoConfig) -> Tensor:

@@ -76,14 +76,14 @@ class Preparer:
         rates: dict[Cell, float],
         humanize: set[str],
         tokenizer: tuple[str, int] | None,
-        threads: int,
+        runtime: Runtime,
         graphs: Callable[[Runtime], GraphTokenizer] | None = None,
     ) -> None:
         """`humanize` holds the labels whose rows get variants."""
         self._config, self._splitter, self._rates, self._humanize = config, splitter, rates, humanize
-        self._humanizer = Humanizer(config.humanize, Runtime(threads=threads)) if humanize else None
+        self._humanizer = Humanizer(config.humanize, runtime) if humanize else None
         self._tokenize = WindowTokenizer(*tokenizer) if tokenizer else None
-        self._graphs = graphs(Runtime("cpu" if config.device == "cpu" else "auto", threads)) if graphs else None
+        self._graphs = graphs(runtime) if graphs else None
 
     def __call__(self, families: list[Family]) -> tuple[dict[str, pa.Table], Counter[str]]:
         given = [row for family in families for row in family.rows]
