@@ -3,8 +3,9 @@
     python benchmarks/coco_study.py CORPUS OUT [--seeds 3] [KEY=VALUE ...]
 
 Each group gives one human and one AI text. A seed draws 250 groups to train on and 20 to validate on, and all the
-others are the test. The first seed runs every rung, and the rest the plain encoder and CoCo. A text counts as AI
-from a score of one half. The same command again resumes. Overrides go to `hidetect train`, after the small size here.
+others are the test. The first seed runs every rung, and all the n-gram stage, the plain encoder and CoCo.
+A text counts as AI from a score of one half.
+The same command again resumes. Overrides go to `hidetect train`, after the small size here.
 """
 
 import argparse
@@ -56,17 +57,18 @@ def write_corpus(rows, seed, file):
     return np.array([row.group not in splits for row in rows])
 
 
-def logits_of(corpus, out, overrides, rows, tokens):
-    """`tokens` keeps the test texts' graphs, which are the same for every run."""
+def logits_of(corpus, out, overrides, rows, graphs):
+    """`graphs` keeps the test texts' graphs, which are the same for every run."""
     file = out.with_suffix(".npy")
     if not file.exists():
         config = load_settings("train", TrainConfig, overrides)
         shards = plan_corpus(str(corpus), config.corpus)
         saved = train(shards, survey(shards, config.corpus, config.splits), locate(out), config)
         stage, kind = saved.load_stage("coarse", Runtime()), saved.stage_kind("coarse")
-        if kind not in tokens:
-            tokens[kind] = stage.tokenize([config.reading.clean(row.text) for row in rows])
-        np.save(file, stage.score_tokens(tokens[kind]))
+        texts = [config.reading.clean(row.text) for row in rows]
+        if kind == "coco" and not graphs:
+            graphs += stage.tokenize(texts)
+        np.save(file, stage.score_tokens(graphs) if kind == "coco" else stage.score(texts))
     return np.load(file)
 
 
@@ -82,16 +84,21 @@ def main():
     parser.add_argument("--seeds", type=int, default=3)
     options, extra = parser.parse_known_args()
 
-    rows, tokens, found = paired_rows(options.corpus), {}, defaultdict(list)
+    rows, graphs, found = paired_rows(options.corpus), [], defaultdict(list)
     is_ai, groups = np.array([row.label == "ai" for row in rows]), np.arange(len(rows)) // 2
     options.out.mkdir(parents=True, exist_ok=True)
-    runs = [(seed, rung) for seed in range(options.seeds) for rung in ("plain", "icl")]
+    runs = [(seed, rung) for seed in range(options.seeds) for rung in ("ngram", "plain", "icl")]
     with connected():
         for seed, rung in runs + [(0, rung) for rung in RUNGS[1:-1]]:
             corpus = options.out / f"corpus{seed}.jsonl"
             test = write_corpus(rows, seed, corpus)
-            overrides = [*SMALL.split(), f"rung={rung}", f"seed={seed}", *extra]
-            logits = logits_of(corpus, options.out / f"{rung}{seed}", overrides, rows, tokens)[test]
+            overrides = [
+                *SMALL.split(),
+                "coarse.kind=ngram" if rung == "ngram" else f"rung={rung}",
+                f"seed={seed}",
+                *extra,
+            ]
+            logits = logits_of(corpus, options.out / f"{rung}{seed}", overrides, rows, graphs)[test]
             ranking = Ranking(is_ai[test], logits, logits > 0)
             figures, (low, high) = ranking.figures(), ranking.intervals(groups[test])["accuracy"]
             found[rung].append(figures)
@@ -102,8 +109,8 @@ def main():
             )
     print("\nMeans over the seeds, with 95% t intervals:")
     for figure in ("accuracy", "f1", "auroc"):
-        plain, coco = (np.array([one[figure] for one in found[rung]]) for rung in ("plain", "icl"))
-        for name, values in (("plain", plain), ("CoCo", coco), ("CoCo's gain", coco - plain)):
+        ngram, plain, coco = (np.array([one[figure] for one in found[rung]]) for rung in ("ngram", "plain", "icl"))
+        for name, values in (("n-grams", ngram), ("plain", plain), ("CoCo", coco), ("CoCo's gain", coco - plain)):
             print(f"{figure}, {name}: {mean_with_interval(values)}")
 
 
