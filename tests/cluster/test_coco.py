@@ -65,17 +65,25 @@ def test_settings_that_would_do_nothing_are_refused(run_cli, coco, corpus, tmp_p
 
 def test_detect_draws_the_graph_and_overwrites_no_other_file(run_cli, coco, tmp_path):
     essay, page = tmp_path / "<b>essay.txt", tmp_path / "graph.html"
-    essay.write_text(f"{plain_text(1, 8)} " * 15 + "<script>alert(1)</script>")
+    essay.write_text(f"{TEXTS[0]} <script>alert(1)</script>")
     for _ in range(2):
         assert run_cli("detect", essay, "--model", coco, "--graph", page).code == 0
     drawn = html.parse(page)
-    assert all(drawn.xpath(part) for part in ("//rect", "//path[@class='inner']", "//path[@class='inter']"))
+    assert drawn.xpath("//rect")
     assert not drawn.xpath("//script | //h2/b")
     page.write_text("<p>An essay</p>")
     for kept in (page, essay):
         before = kept.read_text()
         assert "needs a new .html file" in run_cli("detect", "--model", coco, "--graph", kept, essay).err
         assert kept.read_text() == before
+
+
+def test_any_detector_can_draw_a_graph_of_real_names(run_cli, tiny_detector, tmp_path):
+    text = "Airbus builds wings in Wales. It rains there. Airbus then flies them to Toulouse."
+    assert run_cli("detect", "-", "--model", tiny_detector, "--graph", tmp_path / "g.html", input=text).code == 0
+    drawn = html.parse(tmp_path / "g.html")
+    assert drawn.xpath("//rect/following-sibling::text[1]/text()") == ["Airbus", "Wales", "Airbus", "Toulouse"]
+    assert drawn.xpath("//path/@class") == ["inner", "inner", "inter"]
 
 
 def test_each_rung_of_the_ladder_adds_one_part():

@@ -56,7 +56,7 @@ def test_an_ngram_score_is_the_same_alone_and_in_a_batch(tiny_detector):
 def test_both_runtimes_give_each_window_the_score_that_it_gets_alone(tiny_detector):
     folder = Path(tiny_detector, "subdivision")
     stages = [EncoderStage(folder, Runtime("cpu", backend=backend)) for backend in ("torch", "openvino")]
-    assert "openvino" in stages[1]._forward.__module__
+    assert "openvino" in stages[1]._network._forward.__module__
     alone = np.array([stages[0].score([window])[0] for window in WINDOWS])
     assert alone.std() > ROUNDING
     for stage in stages:
