@@ -4,28 +4,40 @@ name: built-in
 encoder: distilbert/distilroberta-base
 lora: 32
 dropout: false
+head: linear # the tanh head levels off, and ties plain AI text with the hardest people
 coarse:
   kind: ngram
+ngram:
+  max_examples: 150000
 subdivision:
-  lr: 5e-4
-  max_steps: 2600
+  batch: 32
+  lr: 6e-4
+  max_steps: 1800
   validations: 1
 loss:
   contrastive: 0.25
 routing:
   human_share: 0.85
   recall_cost: 0.1
-  least_share: 0.5
+  ai_margin: 3.0
+  least_share: 0.6
 calibration:
-  margin: 0.5
+  margin: 0.75
 corpus:
   labels:
     edited: ai # a model's rewrite of a person's text is what a paraphrasing attack looks like
 splits:
   holdout: [scitldr_abstracts, wikipedia_condaqa, onestop_news, guides_handbooks, gum, shijaku_toefl, wildbench]
+humanize:
+  # Both classes get about as many slips, so that a slip says nothing of the author.
+  methods:
+    [delete_spaces, add_spaces, merge_words, capitalization, delete_punctuation, keyboard_typos, swap_characters,
+     insert_characters, delete_characters, misspellings, insert_adverbs, delete_articles]
 data:
   humanize: always
-  train: 28000
+  careless_share: 0.5
+  crops: 3
+  train: 36000
   valid: 1500
   calibration: 6000
   test: 1000
@@ -36,7 +48,8 @@ data:
     # Sources that pair the classes teach authorship rather than register.
     biscope: 5
     gecscore: 4
-    outfox: 4
+    outfox/human: 4
+    outfox/ai: 3
     glimpse: 2
     hc3: 2
     imbd: 2

@@ -31,7 +31,8 @@ def show_result(result: Result, text: str) -> None:
     for span in result.spans:
         passage = text[span.start : span.end]
         if len(passage) > 3 * _PASSAGE_END_CHARACTERS:
-            passage = f"{passage[:_PASSAGE_END_CHARACTERS]} […] {passage[-_PASSAGE_END_CHARACTERS:]}"
+            opening, ending = passage[:_PASSAGE_END_CHARACTERS], passage[-_PASSAGE_END_CHARACTERS:]
+            passage = f"{opening.rsplit(' ', 1)[0]} […] {ending.split(' ', 1)[-1]}"
         # Without colour, the words around a passage could not be told from it.
         context = _CONTEXT_CHARACTERS if console.color_system and not console.no_color else 0
         line = Text.assemble(
