@@ -32,7 +32,7 @@ class CocoNetwork(Network):
 
 
 class CoherenceEncoder(nn.Module):
-    """Every graph is padded to the largest size, which costs under 1% of the encoder's work on a window."""
+    """Every graph is padded to the largest size, so that no shape depends on the batch's graphs."""
 
     def __init__(self, hidden: int, nodes: str, lstm: bool) -> None:
         super().__init__()

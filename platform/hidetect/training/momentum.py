@@ -11,7 +11,7 @@ from hidetect.training.config import CocoConfig
 from hidetect.training.gather import gather
 from hidetect.training.losses import cross_entropy
 from hidetect.training.packing import pack_rows
-from hidetect.training.step import Engine, Objective, Piece
+from hidetect.training.step import Engine, Objective, Piece, run_piece
 
 _WEIGHT_RANGE = (0.1, 10.0)
 # The key encoder catches up within about this share of a run, however short.
@@ -45,7 +45,7 @@ class MomentumContrast(Objective):
         for name, weight in engine.trained():
             self._key_network.get_parameter(name).lerp_(weight, 1 - self._momentum)
         with torch.autocast(device.type, torch.bfloat16, enabled=engine.bf16):
-            own = torch.cat([self._key_network(piece.ids, piece.mask)[0][: len(piece.positions)] for piece in pieces])
+            own = torch.cat([run_piece(self._key_network, piece)[0] for piece in pieces])
         keys = gather(functional.normalize(own, dim=-1), torch.cat([piece.positions for piece in pieces]), len(labels))
         newest = slice(-max(self._size, len(labels)), None)
         self._keys = torch.cat([self._keys.to(device), keys])[newest]

@@ -29,10 +29,11 @@ def pack_rows(encoder: Any) -> bool:
     def forward(input_ids: Tensor, attention_mask: Tensor) -> Any:
         real = attention_mask.bool()
         lengths = real.sum(1).tolist()
-        total, filler = sum(lengths), (0, -sum(lengths) % _MULTIPLE or _MULTIPLE)
-        ids = functional.pad(input_ids[real], filler)[None]
-        positions = functional.pad(real.nonzero()[:, 1], filler)[None] + first_position
-        lengths.append(filler[1])
+        total = sum(lengths)
+        filler = _MULTIPLE - total % _MULTIPLE
+        ids = functional.pad(input_ids[real], (0, filler))[None]
+        positions = functional.pad(real.nonzero()[:, 1], (0, filler))[None] + first_position
+        lengths.append(filler)
         output = padded_forward(ids, token_type_ids=torch.zeros_like(ids), position_ids=positions, lengths=lengths)
         hidden = output.last_hidden_state[0, :total]
         output.last_hidden_state = hidden.new_zeros(*real.shape, hidden.shape[-1]).index_put((real,), hidden)

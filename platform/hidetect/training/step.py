@@ -1,7 +1,7 @@
 """The gradient of one global batch, the same for any number of workers and any memory limit."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -103,8 +103,8 @@ def cut_pieces(
     return pieces, held <= memory_tokens or len(pieces) == 1
 
 
-def run_piece(engine: Engine, piece: Piece) -> tuple[Tensor, Tensor]:
-    embeddings, logits = engine(piece.ids, piece.mask)
+def run_piece(network: Callable[[Tensor, Tensor], tuple[Tensor, Tensor]], piece: Piece) -> tuple[Tensor, Tensor]:
+    embeddings, logits = network(piece.ids, piece.mask)
     return embeddings[: len(piece.positions)], logits[: len(piece.positions)]
 
 
