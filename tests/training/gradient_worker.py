@@ -137,4 +137,6 @@ except HidetectError as error:
 
 if rank == 0:
     torch.save(results, folder / f"world{world}.pt")
-distributed.destroy_process_group()
+distributed.barrier()
+# DeepSpeed keeps gloo's threads alive, and one that frees a tensor while Python shuts down aborts the process.
+os._exit(0)
