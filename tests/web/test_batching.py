@@ -62,6 +62,42 @@ def test_a_short_request_does_not_wait_for_a_long_one():
     assert order.index("short") <= 2
 
 
+def together(requests, leaving=()):
+    """What each of these requests gets from one link, and the windows of each call."""
+    calls = []
+
+    async def send(part):
+        calls.append(part.windows)
+        await asyncio.sleep(0)
+        return LengthStage().score(part.windows)
+
+    async def ask():
+        link = StageLink(send, batch_tokens=512)
+        asked = [asyncio.create_task(link.score(windows)) for windows in requests]
+        await asyncio.sleep(0)
+        for index in leaving:
+            asked[index].cancel()
+        return await asyncio.gather(*asked, return_exceptions=True)
+
+    return asyncio.run(ask()), calls
+
+
+def test_short_requests_that_arrive_during_a_call_share_the_next():
+    assert together([["a"], ["bb", "c"], ["ddd"]])[1] == [["a"], ["bb", "c", "ddd"]]
+
+
+@given(st.lists(st.lists(st.integers(0, 1500).map("x".__mul__), max_size=6), max_size=12))
+def test_each_request_gets_its_own_scores_from_calls_within_the_budget(requests):
+    answers, calls = together(requests)
+    assert [answer.tolist() for answer in answers] == [list(map(len, windows)) for windows in requests]
+    assert all(len(list(cut(windows, 256))) == 1 for windows in calls)
+
+
+def test_a_failure_or_a_client_that_leaves_does_not_touch_the_others_in_its_call():
+    (_, bad, left, good), _ = together([["a"], ["private words"], ["bb"], ["ccc"]], leaving=[2])
+    assert (type(bad), type(left), good.tolist()) == (ValueError, asyncio.CancelledError, [3])
+
+
 def test_long_requests_never_crowd_out_short_ones():
     admission = Admission(Limits(open_characters=50_000))
     with admission.hold(80_000):

@@ -77,7 +77,7 @@ def bind_graph(location: str | None, settings: ServeSettings) -> serve.Applicati
     model = PinnedModel.of(saved)
 
     def stage(name: StageName, own: StageSettings) -> serve.Application:
-        options = _options(own, target_requests=8, gpus=own.gpus or 0)
+        options = _options(own, target_requests=4, gpus=own.gpus or 0)
         deployment = serve.deployment(StageReplica, name=name, max_ongoing_requests=_OPEN_SLICES, **options)
         return deployment.bind(model, name, own.budget(saved.is_neural(name)))
 
