@@ -23,6 +23,9 @@ runs:
   no_level: {settings: [preset=paper, loss.level=0], coarse_from: paper}
   no_humanized: {settings: [preset=paper, loss.humanized=0], coarse_from: paper}
   no_contrast: {settings: [preset=paper, loss.contrastive=0], coarse_from: paper}
+  # Our defaults with less of the contrastive loss, and with none.
+  ours_less_contrast: {settings: [loss.contrastive=0.25]}
+  ours_no_contrast: {settings: [loss.contrastive=0]}
   # The patch.
   unpatched: {model: "${patch}"}
   paper_patched: {settings: [preset=paper, "patch=${patch}"]}

@@ -19,6 +19,7 @@ def experiment(
     \b
     study=all        or one of the paper's: task1 task2 masked unseen hybrid stages grains patch cost
                      or a departure: canonical careless budget exits documents
+                     or contrast, the weight of that loss in our defaults
     size=small       for two cores; or full, for GPUs
     'extra=["workers=4"]'   overrides for every training run
     """
