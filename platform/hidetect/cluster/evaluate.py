@@ -84,13 +84,12 @@ def examine(
         try:
             candidates = [Candidate.open(model, out / f"_work/{number}") for number, model in enumerate(models)]
             budgets = [candidate.budget(fpr) for candidate in candidates]
-            for candidate in candidates:
-                candidate.saved.fetch()
+            sizes = [candidate.saved.fetch() for candidate in candidates]
             names = [candidate.saved.name for candidate in candidates]
             names = [name if names.count(name) == 1 else f"{name} ({n})" for n, name in enumerate(names, 1)]
             with connected():
                 job = partial(_examine_one, shards, split, min(1, settings.probes / count), out, settings)
-                return source, split, list(map(job, names, candidates, budgets))
+                return source, split, list(map(job, names, candidates, budgets, sizes))
         finally:
             remove_tree(out / "_work")
 
@@ -111,6 +110,7 @@ def _examine_one(
     name: str,
     candidate: Candidate,
     budget: float | None,
+    weight_bytes: int,
 ) -> Findings:
     saved, gpu = candidate.saved, wants_gpu(candidate.saved, settings.device)
     label = re.sub(r"[^\w.]+", "-", saved.name)[:60]
@@ -124,7 +124,7 @@ def _examine_one(
         folder,
         {},
         f"Scoring with {name}",
-        settings.workers or (None if gpu else workers_that_fit(saved.fetch())),
+        settings.workers or (None if gpu else workers_that_fit(weight_bytes)),
         int(gpu),
         ENCODER_CHUNK_CHARACTERS if slow else CHUNK_CHARACTERS,
     )

@@ -16,7 +16,6 @@ from hidetect.detection.result import Result
 from hidetect.detection.saved import STAGES
 from hidetect.detection.seen import text_hash
 from hidetect.models.encoder import EncoderStage
-from hidetect.models.stage import Scores
 
 _COPIED = ("id", "label", "group", "method", "level", "domain", "generator", "source")
 SCORES = pa.schema(
@@ -62,9 +61,11 @@ class Examiner:
         ]
         tables = {"scores": pa.Table.from_pylist(scores, SCORES), "errors": _worst_errors(rows, results)}
         if probed := [row for row in rows if hash_of(row.id) < self._probed_share * 2**64]:
+            routed = (batch.windows[index] for index in cascade.route(batch, coarse))
+            known = dict(zip(routed, subdivision, strict=True))
             batch = cascade.prepare([row.text for row in probed])
             tables["map"] = self._map(probed, batch)
-            counts.update(self._sweep(probed, batch))
+            counts.update(self._sweep(probed, batch, known))
         return tables, counts
 
     def _map(self, rows: list[Row], batch: Batch) -> pa.Table:
@@ -74,15 +75,17 @@ class Examiner:
         kinds = ["human" if row.label == "human" else f"AI, {row.level or 'untouched'}" for row in rows]
         return pa.table({"kind": kinds, "vector": vectors})
 
-    def _sweep(self, rows: list[Row], batch: Batch) -> Counter[str]:
+    def _sweep(self, rows: list[Row], batch: Batch, known: dict[str, float]) -> Counter[str]:
+        """`known` has the subdivision scores of the windows that were routed anyway."""
         counts: Counter[str] = Counter()
         if "absent" in map(self._detector.saved.stage_kind, STAGES):
             return counts
         coarse = self._detector.stage("coarse").score(batch.windows)
         human_exit, budget = self._cascade.fusion.human_exit, self._cascade.budget(self._fpr)
         passed = _with_exits(self._cascade, human_exit, None).route(batch, coarse)
-        subdivision: Scores = np.zeros(len(coarse))
-        subdivision[passed] = self._detector.stage("subdivision").score([batch.windows[index] for index in passed])
+        new = [window for index in passed if (window := batch.windows[index]) not in known]
+        known = known | dict(zip(new, self._detector.stage("subdivision").score(new), strict=True))
+        subdivision = np.array([known.get(window, 0.0) for window in batch.windows])
         counts.update(f"probed/{row.label}" for row in rows)
         counts["probed/windows"] = len(coarse)
         for exit_ in SWEPT_EXITS:
