@@ -17,6 +17,7 @@ from ray._private.node import Node
 from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 from ray.experimental.internal_kv import _internal_kv_put
 
+from hidetect.errors import HidetectError, first_line
 from hidetect.progress import console
 
 # Ray's processes inherit these, and so does a child process that joins this cluster.
@@ -61,6 +62,11 @@ def embedded_ray(show_logs: bool) -> Iterator[None]:
             others = set(psutil.Process().children())
             try:
                 _start(scratch, show_logs)
+            except Exception as error:  # Ray raises plain Exception
+                raise HidetectError(
+                    f"Ray did not start on this machine: {first_line(error)} "
+                    "If the machine is busy, try again. HIDETECT_RAY_LOGS=1 keeps Ray's logs."
+                ) from None
             finally:
                 daemons = set(psutil.Process().children()) - others
             with _watchdog(daemons, "" if show_logs else scratch):
