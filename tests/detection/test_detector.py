@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from hidetect import Detector, HidetectError
 from hidetect.detection.saved import SavedDetector
+from hidetect.models.encoder import EncoderSpec
 from hidetect.storage.files import locate
 from samples import machine_text, plain_text
 
@@ -113,3 +114,9 @@ def test_a_missing_damaged_or_later_detector_is_refused(tiny_detector, tmp_path)
     (folder / "manifest.json").write_text(json.dumps({"format_version": 99}))
     with pytest.raises(HidetectError, match="format version 99"):
         Detector.load(folder)
+
+
+def test_an_encoder_with_a_later_releases_setting_is_refused(tmp_path):
+    (tmp_path / "encoder.json").write_text(json.dumps({"max_tokens": 512, "pad_id": 1, "pooling": "first"}))
+    with pytest.raises(HidetectError, match="'pooling', from a later release"):
+        EncoderSpec.read(tmp_path)

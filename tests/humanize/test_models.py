@@ -175,7 +175,7 @@ def test_weights_without_the_language_head_or_cut_short_are_refused(folders, tmp
     shutil.copytree(folders["bert"], tmp_path, dirs_exist_ok=True)
     config = HumanizeConfig(methods="synonyms", models={"synonyms": str(tmp_path)})
     tiny("bert").bert.save_pretrained(tmp_path)
-    with pytest.raises(HidetectError, match="its weights lack cls"):
+    with pytest.raises(HidetectError, match="lack cls"):
         Humanizer(config, CPU)
     (tmp_path / "model.safetensors").write_bytes(b"cut")
     with pytest.raises(HidetectError, match=r"Cannot use models\.synonyms"):

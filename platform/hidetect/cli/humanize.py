@@ -45,12 +45,13 @@ def humanize(
 
 
 def _summary(counts: Counter[str], names: list[str], out: str) -> str:
-    table = [("method", "level", "rows", "unchanged")] + [
+    from hidetect.columns import aligned
+
+    rows = [
         (name, level_of(name), f"{counts[f'made/{name}']:,}", f"{counts[f'unchanged/{name}']:,}")
         for name in sorted(names, key=lambda name: LEVELS.index(level_of(name)))
     ]
-    width = max(len(row[0]) for row in table)
-    lines = [f"{name:{width}}  {level:9} {made:>11} {same:>11}" for name, level, made, same in table]
+    lines = aligned(("method", "level", "rows", "unchanged"), rows, left=2)
     variants = sum(counts[f"made/{name}"] for name in names)
     lines.append(f"\nWrote {counts['originals']:,} original rows and {variants:,} variants to {out}")
     if counts["skipped"]:

@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from hidetect.columns import aligned
 from hidetect.corpora.cues import CUES
 from hidetect.corpora.measures import OPENING_WORDS
 
@@ -40,13 +41,8 @@ def _name(name: str | None) -> str:
     return "(all)" if name is None else repr(name[:40])[1:-1] or "(none)"
 
 
-def _table(header: Sequence[str], rows: Sequence[Sequence[str]], left: int = 1) -> Iterator[str]:
-    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-    for row in [header, *rows] if rows else []:
-        cells = zip(row, widths, strict=True)
-        yield "  ".join(
-            cell.ljust(width) if index < left else cell.rjust(width) for index, (cell, width) in enumerate(cells)
-        ).rstrip()
+def _table(header: Sequence[str], rows: Sequence[Sequence[str]], left: int = 1) -> list[str]:
+    return aligned(header, rows, left) if rows else []
 
 
 def _classes(report: Report) -> Iterator[str]:

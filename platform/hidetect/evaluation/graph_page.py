@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import accumulate, groupby, pairwise
-from typing import Any
+from typing import Any, cast
 
 from upath import UPath
 
@@ -40,10 +40,9 @@ class GraphPage:
     """It draws each window as the detector's CoCo stage reads it, or else with the default entity model."""
 
     def __init__(self, detector: Detector) -> None:
-        readers = (detector.stage(name) for name in STAGES if detector.saved.stage_kind(name) == "coco")
-        own = next((stage.tokenize for stage in readers if isinstance(stage, CocoStage)), None)
-        self._reading, self._is_used = detector.saved.cascade.reading, own is not None
-        self._reader = own if isinstance(own, GraphTokenizer) else _default_reader()
+        own = [detector.stage(name) for name in STAGES if detector.saved.stage_kind(name) == "coco"]
+        self._reading, self._is_used = detector.saved.cascade.reading, bool(own)
+        self._reader = cast(CocoStage, own[0]).tokenize if own else _default_reader()
         self._texts: list[dict[str, Any]] = []
         self._room, self._left_out = MOST_PASSAGES, 0
 

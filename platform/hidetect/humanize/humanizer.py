@@ -12,7 +12,7 @@ from hidetect.humanize.checkpoints import Checkpoint
 from hidetect.humanize.dice import Dice, Draft
 from hidetect.humanize.registry import METHODS, Rate
 from hidetect.models.hardware import Runtime
-from hidetect.models.hub import absolute_if_folder
+from hidetect.models.hub import absolute_if_folder, weight_bytes
 
 
 @dataclass
@@ -67,7 +67,7 @@ def check_models(config: HumanizeConfig) -> int:
     """Fetch the models that the methods need, refuse any that cannot play its role, and give their bytes."""
     if not (needed := config.checkpoints()):
         return 0
-    from hidetect.humanize.loading import inspect, weight_bytes
+    from hidetect.humanize.loading import inspect
 
     return sum(map(weight_bytes, {inspect(checkpoint)[1] for checkpoint in needed.values()}))
 

@@ -1,7 +1,6 @@
 """Checks that a model can play its role, and loads each one once."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -16,7 +15,7 @@ from hidetect.humanize.checkpoints import Checkpoint
 from hidetect.humanize.masked import MaskedModel
 from hidetect.humanize.writer import Writer
 from hidetect.models.hardware import Runtime, torch_device, torch_dtype
-from hidetect.models.hub import resolve
+from hidetect.models.hub import load_trained, resolve, weight_bytes
 
 
 def inspect(checkpoint: Checkpoint) -> tuple[Any, str, Any]:
@@ -68,19 +67,11 @@ def load_models(checkpoints: Mapping[str, Checkpoint], runtime: Runtime, half_pr
     return models
 
 
-def weight_bytes(folder: str) -> int:
-    return sum(f.stat().st_size for f in Path(folder).iterdir() if f.suffix in (".safetensors", ".bin"))
-
-
 def _load_weights(checkpoint: Checkpoint, loader: Any, folder: str, dtype: torch.dtype) -> Any:
     try:
-        network, report = loader.from_pretrained(folder, dtype=dtype, trust_remote_code=False, output_loading_info=True)
+        return load_trained(loader, folder, dtype)
     except Exception as error:  # safetensors, torch and transformers share no base class
         raise _refusal(checkpoint, error) from None
-    # transformers fills missing layers with random numbers, which would write nonsense.
-    if missing := sorted(key for key in report["missing_keys"] if key.endswith("weight")):
-        raise _refusal(checkpoint, f"its weights lack {missing[0]}")
-    return network
 
 
 def _refusal(checkpoint: Checkpoint, cause: object) -> HidetectError:

@@ -89,6 +89,8 @@ class GraphTokenizer:
 
 
 class CocoStage(EncoderStage):
+    tokenize: GraphTokenizer
+
     def _tokenizer(self, folder: Path, spec: EncoderSpec, runtime: Runtime) -> GraphTokenizer:
         coco = CocoSpec.read(folder)
         assert coco is not None

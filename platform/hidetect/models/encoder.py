@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from hidetect.errors import HidetectError
 from hidetect.models.batching import Tokens
 from hidetect.models.forward import BatchedNetwork
 from hidetect.models.hardware import Runtime
@@ -39,7 +40,10 @@ class EncoderSpec:
 
     @classmethod
     def read(cls, folder: Path) -> "EncoderSpec":
-        return cls(**json.loads((folder / SPEC_FILE).read_text()))
+        saved = json.loads((folder / SPEC_FILE).read_text())
+        if unknown := saved.keys() - cls.__dataclass_fields__.keys():
+            raise HidetectError(f"{folder} has the setting '{min(unknown)}', from a later release. Upgrade hidetect.")
+        return cls(**saved)
 
 
 class EncoderStage:

@@ -10,6 +10,7 @@ from tokenizers import Encoding
 from hidetect.errors import HidetectError
 from hidetect.models.forward import BatchedNetwork
 from hidetect.models.hardware import Runtime
+from hidetect.models.hub import load_trained
 from hidetect.models.tokens import WindowTokenizer
 from hidetect.text.coherence import Mention
 
@@ -80,8 +81,4 @@ def load_tagger(folder: Path) -> "Tagger":
     from hidetect.models.network import Tagger
 
     quiet_transformers()
-    options = {"dtype": torch.float32, "trust_remote_code": False, "output_loading_info": True}
-    model, report = AutoModelForTokenClassification.from_pretrained(folder, **options)
-    if missing := report["missing_keys"]:  # transformers would fill them with random numbers
-        raise HidetectError(f"The entity model in {folder} lacks {min(missing)}. Name a trained NER model.")
-    return Tagger(model).eval()
+    return Tagger(load_trained(AutoModelForTokenClassification, folder, torch.float32)).eval()

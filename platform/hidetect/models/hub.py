@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from hidetect.errors import HidetectError, first_line
 
@@ -53,6 +54,19 @@ def resolve(name: str, revision: str | None = None, *, weights: bool = True) -> 
     raise HidetectError(
         f"Cannot get the model '{name}': it is not a folder, not cached, and the hub did not give it ({cause})"
     )
+
+
+def weight_bytes(folder: str | Path) -> int:
+    return sum(file.stat().st_size for file in Path(folder).iterdir() if file.suffix in (".safetensors", ".bin"))
+
+
+def load_trained(loader: Any, folder: str | Path, dtype: Any) -> Any:
+    """A model with its own head, by one of transformers' Auto classes."""
+    model, report = loader.from_pretrained(folder, dtype=dtype, trust_remote_code=False, output_loading_info=True)
+    # transformers fills missing layers with random numbers.
+    if missing := [key for key in report["missing_keys"] if key.endswith("weight")]:
+        raise HidetectError(f"The weights in {folder} lack {min(missing)}. Name a model that was trained for this.")
+    return model
 
 
 def cache_folder() -> Path:

@@ -10,6 +10,7 @@ from hidetect.detection.saved import STAGES, SavedDetector
 from hidetect.errors import HidetectError
 from hidetect.humanize.humanizer import check_models
 from hidetect.models.borrowed import Borrowed
+from hidetect.models.hub import weight_bytes
 from hidetect.training.config import TrainConfig
 from hidetect.training.start import blueprint_of, starting_point
 from hidetect.training.thinning import Cell, keep_rates
@@ -48,7 +49,7 @@ def plan_run(survey: Survey, config: TrainConfig) -> Plan:
     taggers = {(one.coco.entities, one.coco.revision): one.coco for one in blueprints if one.coco}
     if len(taggers) > 1:
         raise HidetectError("init's CoCo stage has another entity model. Set coco.entities= to the one that it used.")
-    model_bytes += sum(file.stat().st_size for coco in taggers.values() for file in coco.fetch().iterdir())
+    model_bytes += sum(weight_bytes(coco.fetch()) for coco in taggers.values())
     return Plan(rates, humanize, tokenizer, model_bytes)
 
 

@@ -1,7 +1,7 @@
 """Corpus rows in; tokenised training examples and whole held-out documents out."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, islice
 from math import ceil
@@ -16,6 +16,7 @@ from hidetect.corpora.splits import Splitter, hash_of
 from hidetect.detection.calibrating import excerpts
 from hidetect.detection.seen import text_hash
 from hidetect.humanize.humanizer import Humanizer
+from hidetect.models.batching import Tokens
 from hidetect.models.coco import GraphTokenizer
 from hidetect.models.hardware import Runtime
 from hidetect.models.tokens import WindowTokenizer
@@ -118,14 +119,15 @@ class Preparer:
 
     def _tokenised(self, examples: list[dict]) -> pa.Table:
         texts = [example["text"] for example in examples]
-        if self._tokenize:
-            for example, tokens in zip(examples, self._tokenize(texts), strict=True):
-                example["tokens"] = tokens
-        table = pa.Table.from_pylist(examples, EXAMPLES)
-        if self._graphs is None:
-            return table
-        flat = [tokens.ravel() for tokens in self._graphs(texts)]
-        return table.append_column(GRAPH_TOKENS, pa.array(flat, EXAMPLES.field("tokens").type))
+        table, field = pa.Table.from_pylist(examples, EXAMPLES), EXAMPLES.field("tokens")
+        tokens: Sequence[Tokens | None]
+        if self._graphs:
+            marked = self._graphs(texts)
+            tokens = [row[:, 0] for row in marked]
+            table = table.append_column(GRAPH_TOKENS, pa.array([row.ravel() for row in marked], field.type))
+        else:
+            tokens = self._tokenize(texts) if self._tokenize else [None] * len(texts)
+        return table.set_column(EXAMPLES.get_field_index(field.name), field, pa.array(tokens, field.type))
 
     def _keeps(self, row: Row) -> bool:
         split = self._splitter.split_of(row)
