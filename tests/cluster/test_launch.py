@@ -108,6 +108,7 @@ def test_no_process_outlives_the_driver(tmp_path, ending):
         assert process.wait(60) != 0
         assert len(family) > 2
         assert survivors(family) == []
+        assert "SIGTERM received" not in process.stderr.read()
     assert not Path(facts["scratch"]).exists()
 
 

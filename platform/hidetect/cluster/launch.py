@@ -1,7 +1,9 @@
 """Joining a Ray cluster or starting one, and what it can supply."""
 
 import os
+import signal
 import socket
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
@@ -49,6 +51,8 @@ def connected() -> Iterator[None]:
         session = embedded_ray(show_logs) if address == "local" else _joined(address, show_logs)
         with nullcontext() if show_logs else _muted_standard_error():
             stack.enter_context(session)
+        if threading.current_thread() is threading.main_thread():
+            stack.enter_context(_sigterm_as_interrupt())
         _embedded = address == "local"
         try:
             yield
@@ -142,6 +146,16 @@ def _check_reachable(address: str) -> None:
         raise HidetectError(
             f"No Ray cluster answers at {address} ({error}). Fix RAY_ADDRESS, or unset it to run here."
         ) from None
+
+
+@contextmanager
+def _sigterm_as_interrupt() -> Iterator[None]:
+    """Replaces the handler that Ray sets as it starts, which prints a crash report."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 @contextmanager

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import signal
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -30,7 +29,7 @@ def serving(model: str | None, settings: ServeSettings, host: str, port: int) ->
     saved.fetch()
     # Serve's logger prints through a handler of its own.
     quiet = patch.object(logging.getLogger("ray.serve"), "disabled", os.environ.get("HIDETECT_RAY_LOGS") != "1")
-    with connected(), quiet, _sigterm_as_interrupt():
+    with connected(), quiet:
         settings = share_gpu(settings, saved, capacity().gpus)
         _require_room(settings)
         if serve.status().proxies:
@@ -67,16 +66,6 @@ def _require_room(settings: ServeSettings) -> None:
         gpus=sum(own.replicas * (own.gpus or 0) for own in stages),
         what="The service",
     )
-
-
-@contextmanager
-def _sigterm_as_interrupt() -> Iterator[None]:
-    """Replaces the handler that Ray sets as it starts, which prints a crash report."""
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, before)
 
 
 def _finish_requests(ingress: DeploymentHandle) -> None:
