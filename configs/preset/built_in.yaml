@@ -1,7 +1,9 @@
 # @package _global_
 # The detector that ships with hidetect. docs/model-card.md gives its corpus and the reasons.
 name: built-in
-encoder: distilbert/distilroberta-base
+# It has learnt what sampled text looks like, which carries over to generators whose style is new.
+encoder: openai-community/roberta-base-openai-detector
+layers: 8
 lora: 32
 dropout: false
 head: linear # the tanh head levels off, and ties plain AI text with the hardest people
@@ -11,8 +13,8 @@ ngram:
   max_examples: 150000
 subdivision:
   batch: 32
-  lr: 6e-4
-  max_steps: 1800
+  lr: 4e-4
+  max_steps: 1600
   validations: 1
 loss:
   contrastive: 0.25
@@ -22,7 +24,7 @@ routing:
   ai_margin: 3.0
   least_share: 0.6
 calibration:
-  margin: 0.75
+  margin: 0.875
 corpus:
   labels:
     edited: ai # a model's rewrite of a person's text is what a paraphrasing attack looks like
