@@ -149,7 +149,7 @@ def test_a_full_server_refuses_and_recovers(saved, links):
         async def held(part):
             entered.set()
             await release.wait()
-            return await links[0].send(part)
+            return await links[0].score(part.windows)
 
         app = local_app(saved, [StageLink(held, 1024), links[1]], open_requests=1)
         async with httpx2.AsyncClient(transport=httpx2.ASGITransport(app), base_url=LOOPBACK) as client:
