@@ -12,6 +12,8 @@ subdivision:
   epochs: 1
   max_steps: 2000
   validations: 2
+loss:
+  contrastive: 0.25 # more does not help a short run (docs/experiments.md)
 data:
   valid: 500
   calibration: 2000

@@ -14,6 +14,7 @@ train:
   - subdivision.epochs=15
   - subdivision.max_steps=80
   - subdivision.validations=1
+  - loss.contrastive=0.75 # the paper's, in our runs too
   - humanize.per_text=3
   - data.train=500
   - data.valid=100

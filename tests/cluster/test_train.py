@@ -60,6 +60,8 @@ def test_a_corpus_becomes_a_detector_that_can_be_tuned_further(run_cli, ray_clus
 
 
 def test_the_coarse_stage_can_be_a_detector_by_itself(run_cli, ray_cluster, corpus, tmp_path):
+    assert run_cli("train", corpus, tmp_path / "out", "only=coarse", "loss.contrastive=0.75").code == 0
+    # As if that had been its preset's weight when it began.
     assert run_cli("train", corpus, tmp_path / "out", "only=coarse").code == 0
     assert SavedDetector.open(tmp_path / "out").stage_kind("subdivision") == "absent"
     assert verdicts(tmp_path / "out") == ["human", "ai"]

@@ -39,7 +39,7 @@ def train(
     from hidetect.corpora.survey import survey
     from hidetect.detection.saved import SavedDetector
     from hidetect.storage.files import locate
-    from hidetect.training.config import TrainConfig
+    from hidetect.training.config import LossConfig, TrainConfig
     from hidetect.training.thinning import check_classes
 
     overrides = overrides or []
@@ -56,6 +56,11 @@ def train(
     from hidetect.cluster import train as job
     from hidetect.cluster.claims import was_claimed_with
 
+    papers = LossConfig().contrastive
+    if was_claimed_with(folder, {"loss": {"contrastive": papers}}):
+        # A run that resumes keeps it, though its preset may have another by now.
+        overrides = [f"loss.contrastive={papers}", *overrides]
+        config = load_settings("train", TrainConfig, overrides)
     with job.gpu_in_reach(config) as gpu:
         if not any(override.startswith("preset=") for override in overrides):
             for_gpu = load_settings("train", TrainConfig, ["preset=gpu", *overrides])
@@ -74,7 +79,9 @@ def _show(saved: "SavedDetector", out: str) -> None:
         show_figures(
             "Held-out test split", {"untouched": tasks["untouched"], "with humanized": tasks["with_humanized"]}
         )
-        print(f"\n{saved.held_out['routed_share']:.0%} of its passages needed the subdivision stage.")
+        print()
+        if "absent" not in map(saved.stage_kind, saved.stages):
+            print(f"{saved.held_out['routed_share']:.0%} of its passages needed the subdivision stage.")
     else:
         print("There are no held-out figures: the test split lacks a class.")
     print(describe_budget(saved.cascade.calibration))
